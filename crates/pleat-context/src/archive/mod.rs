@@ -25,6 +25,7 @@ mod list;
 mod orders;
 mod page;
 mod read;
+mod retention;
 mod search;
 mod show;
 mod stored;
