@@ -2,11 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::page::{Page, Room};
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Abridged {
+pub(crate) struct Abridged {
     start: String,
     /// How many characters are missing between the two ends.
     missing: usize,
@@ -14,9 +12,6 @@ pub(super) struct Abridged {
 }
 
 impl Abridged {
-    /// The least that is worth showing of a text.
-    const SHORTEST: usize = 60;
-
     pub(super) fn new(text: &str, max_chars: usize) -> Self {
         Self::of_ends(text, text, text.chars().count(), max_chars)
     }
@@ -59,27 +54,6 @@ impl Abridged {
             (0, _) => start.clone(),
             (_, "") => format!("{start}\n[… {missing} characters left out]\n{end}"),
             _ => format!("{start}\n[… {missing} characters left out; {hint}]\n{end}"),
-        }
-    }
-
-    /// As much of the text as `room` holds once `frame` has made a page of it, and whether that is all.
-    pub(super) fn fit(
-        &self,
-        room: &mut Room<'_>,
-        hint: &str,
-        frame: impl Fn(&str) -> Page,
-    ) -> Option<(Page, bool)> {
-        let mut max_chars = self.chars();
-        loop {
-            let page = frame(&self.shortened(max_chars).show(hint));
-            let cost = room.cost(&page);
-            if room.spend(cost) {
-                return Some((page, max_chars == self.chars()));
-            }
-            max_chars = (max_chars as f64 * 0.95 * room.left().as_f64() / cost.as_f64()) as usize;
-            if max_chars < Self::SHORTEST {
-                return None;
-            }
         }
     }
 }

@@ -1,63 +1,31 @@
 //! The checkpoint: the message that stands for everything folded away.
 //!
-//! A [`Ledger`] absorbs each retired span and is stored with the fold, so that the next fold resumes it. It
-//! keeps the user's words, the files and their latest known text, the commands, the plan and an index of
-//! names, all within fixed bounds. `Ledger::render` cuts that to a budget.
+//! It is made in three stages, each in a folder that depends only on those before it:
+//!
+//! 1. `read` says what a message means: who spoke, what a tool call did, which names occur.
+//! 2. `ledger` keeps that in a [`Ledger`], which is stored with the fold so that the next fold resumes it.
+//! 3. `write` turns the ledger into text within a budget, by the table in `write/sections/mod.rs`.
 //!
 //! Invariants: quoted text is exact; nothing quoted can close or forge a fence; equal inputs give equal bytes.
 
 mod abridged;
-mod absorb;
-mod calls;
-mod contents;
-mod files;
-mod instructions;
-mod names;
-mod narrative;
-mod notice;
-mod page;
-mod pinned;
-mod plan;
+mod ledger;
+mod read;
 mod recall;
-mod render;
-mod rules;
-mod run;
-mod scan;
-mod speech;
-mod state;
-mod tail;
 #[cfg(test)]
 mod tests;
-mod tools;
-mod words;
-mod working_set;
+mod write;
 
-use serde::{Deserialize, Serialize};
-
+pub use ledger::Ledger;
+pub use read::speech::{INJECTION_TAGS, typed_text};
+pub(crate) use read::speech::{is_command_output, is_shell_report};
+pub use read::tools::{ToolKind, ToolShape, ToolShapes};
 pub use recall::Recall;
-pub(crate) use speech::is_command_output;
-pub(crate) use speech::is_shell_report;
-pub use speech::{INJECTION_TAGS, typed_text};
-pub use tools::{ToolKind, ToolShape, ToolShapes};
 
 use crate::count::TokenCounter;
 use crate::id::Handle;
 use crate::message::Message;
 use crate::units::Tokens;
-
-/// What code remembers of everything folded so far. Its JSON is part of the stored format.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Ledger {
-    now: Step,
-    pins: pinned::Pins,
-    instructions: instructions::Instructions,
-    words: words::Words,
-    plan: plan::Plan,
-    calls: calls::Calls,
-    files: files::Files,
-    names: names::Names,
-}
 
 /// An item that leaves the view.
 #[derive(Clone, Debug)]
@@ -97,40 +65,9 @@ pub(crate) struct Layout<'a> {
     pub live_request: Tokens,
 }
 
-impl Ledger {
-    /// Takes in the next span, oldest item first. A span must not part a call from its result.
-    pub(crate) fn absorb(&mut self, items: impl Iterator<Item = Retired>, shapes: &ToolShapes) {
-        let mut reader = absorb::Reader::new(self, shapes);
-        items.for_each(|item| reader.read(item));
-        reader.finish();
+impl Layout<'_> {
+    /// A few words on how to open `handle`; empty if there is no handle, or no way.
+    fn hint(&self, handle: Option<&Handle>) -> String {
+        handle.map(|handle| self.recall.hint(handle)).unwrap_or_default()
     }
-
-    /// Keeps `text` whole in this checkpoint and all later ones, in place of an earlier pin with the same `key`.
-    pub fn pin(&mut self, key: &str, label: &str, text: &str) {
-        self.pins.set(key, label, text);
-    }
-
-    /// The checkpoint's text.
-    pub(crate) fn render(&self, layout: &Layout<'_>) -> String {
-        render::render(self, layout)
-    }
-
-    /// A text as large as the checkpoint is with no budget at all. It costs far less to write.
-    pub(crate) fn render_least(&self, layout: &Layout<'_>) -> String {
-        render::least(self, layout)
-    }
-
-    /// The budget that the first request and the standing rules need, beyond the least checkpoint.
-    pub(crate) fn rules_size(&self, counter: &dyn TokenCounter) -> Tokens {
-        self.words.rules_size(&page::Room::new(counter, Tokens::ZERO))
-    }
-}
-
-/// The ledger's clock, which counts calls and typed messages.
-type Step = u32;
-
-/// The weight of something last met at `then`: 1 when fresh, a half after `half_life` steps. It fades slowly
-/// from there on, because agents do come back to old work.
-fn fading(now: Step, then: Step, half_life: f64) -> f64 {
-    half_life / (half_life + f64::from(now.saturating_sub(then)))
 }

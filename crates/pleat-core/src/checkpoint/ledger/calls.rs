@@ -1,0 +1,159 @@
+//! Commands and other calls, each once, with how it last ended.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::Step;
+use crate::checkpoint::abridged::one_line;
+use crate::checkpoint::read::tools::{Outcome, Status};
+use crate::pattern::pattern;
+
+const MAX_CALLS: usize = 80;
+const MAX_TOOLS: usize = 100;
+const COMMAND_CHARS: usize = 220;
+
+static ERROR_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?:[Ee]rror|ERROR_LINE|Exception|fatal|panic)[:\[ ]|FAIL|panicked|No such file|not found|denied|\.[a-z]+:[0-9]+:[0-9]+: ",
+    )
+});
+
+static TOTALS_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"[0-9] (?:pass|fail|errors?|files? changed)|Tests run: |error(?:\[| TS)|^FAIL")
+});
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Calls {
+    /// Oldest first.
+    #[serde(rename = "made")]
+    records: Vec<CallRecord>,
+    forgotten: usize,
+    /// How often each tool was called.
+    tools: BTreeMap<String, usize>,
+}
+
+/// A call, with all its repeats.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct CallRecord {
+    /// The command, or the tool with its arguments.
+    pub(crate) line: String,
+    pub(crate) status: Status,
+    /// The line of the output that says most.
+    #[serde(rename = "gist")]
+    pub(crate) key_line: String,
+    last: Step,
+    times: u32,
+    #[serde(rename = "only_looks")]
+    is_read_only: bool,
+}
+
+impl Calls {
+    pub(crate) fn count_tool(&mut self, name: &str) {
+        let name = one_line(name, 80);
+        if self.tools.len() < MAX_TOOLS || self.tools.contains_key(&name) {
+            *self.tools.entry(name).or_default() += 1;
+        }
+    }
+
+    pub(crate) fn note_command(
+        &mut self,
+        command: &str,
+        is_read_only: bool,
+        outcome: &Outcome<'_>,
+        now: Step,
+    ) {
+        let lines: Vec<&str> = command.lines().filter(|line| !line.trim().is_empty()).take(20).collect();
+        let line = format!("$ {}", one_line(&lines.join(" ⏎ "), COMMAND_CHARS));
+        let key_line =
+            if is_read_only && !outcome.status.is_failure() { String::new() } else { key_line(outcome) };
+        self.note(CallRecord {
+            line,
+            status: outcome.status.clone(),
+            key_line,
+            last: now,
+            times: 1,
+            is_read_only,
+        });
+    }
+
+    /// Notes a call that is not a command, with the start of its answer.
+    pub(crate) fn note_other(&mut self, line: String, status: Status, answer: &str, now: Step) {
+        self.note(CallRecord {
+            line,
+            status,
+            key_line: one_line(answer, 320),
+            last: now,
+            times: 1,
+            is_read_only: false,
+        });
+    }
+
+    /// Brings a command that was left running up to date.
+    pub(crate) fn note_poll(&mut self, session: &str, outcome: &Outcome<'_>) {
+        let running = Status::Running(session.to_owned());
+        if let Some(record) = self.records.iter_mut().rfind(|record| record.status == running) {
+            (record.status, record.key_line) = (outcome.status.clone(), key_line(outcome));
+        }
+    }
+
+    fn note(&mut self, mut record: CallRecord) {
+        if let Some(at) = self
+            .records
+            .iter()
+            .position(|earlier| without_output_filters(&earlier.line) == without_output_filters(&record.line))
+        {
+            record.times = self.records.remove(at).times.saturating_add(1);
+        }
+        self.records.push(record);
+        if self.records.len() > MAX_CALLS
+            && let Some(least) = (0..MAX_CALLS).min_by_key(|at| self.records[*at].worth())
+        {
+            self.records.remove(least);
+            self.forgotten += 1;
+        }
+    }
+
+    pub(crate) fn newest_first(&self) -> impl Iterator<Item = &CallRecord> {
+        self.records.iter().rev()
+    }
+
+    /// How many calls were dropped to keep the ledger within its bounds.
+    pub(crate) fn forgotten(&self) -> usize {
+        self.forgotten
+    }
+
+    pub(crate) fn counts_by_tool(&self) -> &BTreeMap<String, usize> {
+        &self.tools
+    }
+}
+
+impl CallRecord {
+    /// Recency, with credit for the commands that an agent comes back to (the build, the tests) and none for
+    /// a read-only one, whose findings are among the names.
+    pub(crate) fn worth(&self) -> u64 {
+        let credit = if self.is_read_only { 0 } else { 60 + 40 * u64::from(self.times.clamp(1, 6) - 1) };
+        u64::from(self.last) + credit
+    }
+}
+
+/// The line that says most: the first error of a failure, or else the last line of totals, or else the last line.
+fn key_line(outcome: &Outcome<'_>) -> String {
+    let lines = || outcome.output.lines().filter(|line| line.contains(char::is_alphanumeric));
+    let is_failure = outcome.status.is_failure();
+    let error = lines().take_while(|_| is_failure).find(|line| ERROR_LINE.is_match(line));
+    let totals = || lines().rev().take(40).find(|line| TOTALS_LINE.is_match(line));
+    let line = error.or_else(totals).or_else(|| lines().next_back()).filter(|line| *line != "(no output)");
+    one_line(line.unwrap_or_default(), if is_failure { 200 } else { 90 })
+}
+
+/// A command without what only filters its output, so that `make | tail -5` and `make | head` are one.
+fn without_output_filters(line: &str) -> &str {
+    let end = [" 2>&1", " | tail", " | head"].iter().filter_map(|filter| line.find(filter)).min();
+    end.filter(|end| !line[*end..].contains(['⏎', ';']) && !line[*end..].contains("&&"))
+        .map_or(line, |end| &line[..end])
+}

@@ -1,0 +1,134 @@
+//! Writes the checkpoint's text from the ledger.
+//!
+//! The introduction, the pins and the live request are always there. The sections share the rest of the budget.
+
+mod allot;
+mod common_directory;
+mod notice;
+mod page;
+mod section_text;
+mod sections;
+mod tail;
+
+use self::common_directory::CommonDirectory;
+use self::page::{Page, Room};
+use self::section_text::SectionText;
+use self::sections::{Author, SECTIONS, SectionInputs};
+use self::tail::Tail;
+use super::{Layout, Ledger};
+use crate::count::{TokenCounter, tokens};
+use crate::units::Tokens;
+
+/// Held back for the line that says what was left out.
+const OMISSIONS_SIZE: Tokens = Tokens(40);
+/// Up to this budget, too few paths are shown to pay for the line that states their common directory.
+const BUDGET_WITHOUT_COMMON_DIRECTORY: Tokens = Tokens(1_000);
+
+impl Ledger {
+    /// The checkpoint's text.
+    pub(crate) fn render(&self, layout: &Layout<'_>) -> String {
+        let writer = CheckpointWriter::new(self, layout);
+        let without_sections = writer.assemble(&[]);
+        let fixed_size = tokens(layout.counter, &without_sections);
+        let mut budget = layout.budget - fixed_size - OMISSIONS_SIZE;
+        // Pieces are counted one by one, and a tokenizer need not count their sum the same.
+        for caution in (0..u64::BITS).map(|attempt| 1 << attempt) {
+            let text = writer.assemble(&writer.sections(budget));
+            let excess = tokens(layout.counter, &text) - layout.budget;
+            // When the fixed parts alone exceed the budget, the list of what is missing stays with them.
+            if excess == Tokens::ZERO || fixed_size > layout.budget {
+                return text;
+            } else if budget == Tokens::ZERO {
+                break;
+            }
+            budget = budget - (excess + Tokens(8)) * caution;
+        }
+        without_sections
+    }
+
+    /// A text as large as the checkpoint is with no budget at all. It costs far less to write.
+    pub(crate) fn render_least(&self, layout: &Layout<'_>) -> String {
+        let all_left_out = SECTIONS.iter().map(|section| SectionText {
+            page: Page::default(),
+            left_out: section.longest_omissions.iter().map(ToString::to_string).collect(),
+        });
+        CheckpointWriter::new(self, layout).assemble(&all_left_out.collect::<Vec<_>>())
+    }
+
+    /// The budget that the first request and the standing rules need, beyond the least checkpoint.
+    pub(crate) fn rules_size(&self, counter: &dyn TokenCounter) -> Tokens {
+        sections::user_messages::rules_size(&self.user_messages, counter)
+    }
+}
+
+/// The parts of one checkpoint that do not depend on the budget.
+struct CheckpointWriter<'a> {
+    ledger: &'a Ledger,
+    layout: &'a Layout<'a>,
+    tail: Tail<'a>,
+    pins: Page,
+    live_request: Option<String>,
+}
+
+impl<'a> CheckpointWriter<'a> {
+    fn new(ledger: &'a Ledger, layout: &'a Layout<'a>) -> Self {
+        let tail = Tail::new(layout.tail, layout.shapes);
+        let live_request = if tail.has_typed_message { None } else { live_request(ledger, layout) };
+        let pins = ledger.pins.iter().fold(Page::default(), |page, pin| {
+            page.line("").text("Pinned: ").line(&pin.label).fenced("pinned", &pin.text)
+        });
+        Self { ledger, layout, tail, pins, live_request }
+    }
+
+    /// The text of each row of [`SECTIONS`].
+    fn sections(&self, budget: Tokens) -> Vec<SectionText> {
+        let directory = CommonDirectory::of(&self.ledger.files);
+        let is_stated = budget > BUDGET_WITHOUT_COMMON_DIRECTORY
+            && Room::new(self.layout.counter, budget).take(&directory.statement());
+        let inputs = SectionInputs {
+            ledger: self.ledger,
+            layout: self.layout,
+            tail: &self.tail,
+            directory: if is_stated { directory } else { CommonDirectory::default() },
+            pins: &self.pins,
+            live_request: self.live_request.as_deref(),
+            written: &[],
+        };
+        allot::write_sections(inputs, budget)
+    }
+
+    /// The whole text, with `texts` for the rows of [`SECTIONS`].
+    fn assemble(&self, texts: &[SectionText]) -> String {
+        let mut written = SECTIONS.iter().zip(texts).filter(|(_, text)| !text.page.content().is_empty());
+        let has_narrative = written.any(|(section, _)| section.author == Author::Model);
+        let left_out: Vec<&str> = texts.iter().flat_map(|text| &text.left_out).map(String::as_str).collect();
+
+        let page = Page::default().open("checkpoint").line("");
+        let page = page.then(&notice::introduction(self.layout, has_narrative)).then(&self.pins);
+        let page = texts.iter().fold(page, |page, text| page.then(&text.page));
+        let page = page.then(&notice::left_out(&left_out));
+        let page = match &self.live_request {
+            None => page.close("checkpoint"),
+            Some(request) if self.layout.tail.is_empty() => {
+                page.close("checkpoint").line("").line("The user's latest request, repeated:").text(request)
+            }
+            Some(request) => page
+                .line("")
+                .line("The user's latest request, which you are working on:")
+                .fenced("user", request)
+                .close("checkpoint"),
+        };
+        page.seal(self.layout.span)
+    }
+}
+
+/// The user's newest message as it was sent, cut to its own limit.
+fn live_request(ledger: &Ledger, layout: &Layout<'_>) -> Option<String> {
+    let hint = layout.hint(ledger.user_messages.kept.last()?.handle.as_ref());
+    let text = &ledger.user_messages.live_request;
+    let mut room = Room::new(layout.counter, layout.live_request);
+    Some(match room.fit(text, &hint, |text| Page::default().text(text)) {
+        Some(fitted) => fitted.page.content().to_owned(),
+        None => text.shortened(200).show(&hint),
+    })
+}
