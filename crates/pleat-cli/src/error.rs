@@ -7,8 +7,8 @@ use std::path::Path;
 use miette::{GraphicalReportHandler, GraphicalTheme};
 use pleat_context::store::StoreError;
 use pleat_context::{ConfigError, EndpointError, Error};
+use pleat_logs::InputError;
 
-use crate::input::InputError;
 use crate::output;
 
 /// Something outside the input failed, such as the store or the disk.

@@ -8,8 +8,6 @@ mod clients;
 mod commands;
 mod error;
 mod flags;
-#[doc(hidden)]
-pub mod input;
 mod output;
 mod replay;
 

@@ -37,7 +37,6 @@ mod caller;
 mod clock;
 mod config;
 mod conversation;
-mod encoding;
 mod endpoint;
 mod engine;
 mod error;
@@ -78,7 +77,6 @@ pub mod internal {
     pub use crate::config::{
         Sections, ServeSection, SkillsSection, SummarizerSection, key_named, parse_duration,
     };
-    pub use crate::encoding::{EncodingError, to_utf8};
     pub use crate::endpoint::{install_tls, is_loopback};
     pub use crate::engine::terms::ASSUMED_WINDOW;
 }

@@ -12,6 +12,7 @@ pub mod clip;
 pub mod count;
 pub mod cut;
 pub mod dialect;
+pub mod encoding;
 pub mod gauge;
 pub mod guards;
 pub mod id;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use pleat_context::{Config, Dialect, Engine, PrepareOptions, Role, Tokens};
 use pleat_core::item::Item;
 use pleat_core::request::Request;
+use pleat_logs::{Format, Input, Skipped};
 use serde::Serialize;
 
 use crate::error::{BAD_INPUT, CliError, Result};
 use crate::flags::{self, StoreFlags};
-use crate::input::{self, Format, Input, Skipped};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -64,7 +64,7 @@ pub(crate) fn run(args: Args) -> Result {
 impl Args {
     /// The first good file opens the store.
     fn import(&self, file: &Path, config: &Config, engine: &mut Option<Engine>) -> Result<Imported> {
-        let input = input::read(file, self.dialect).map_err(|error| CliError::in_file(file, &error))?;
+        let input = pleat_logs::read(file, self.dialect).map_err(|error| CliError::in_file(file, &error))?;
         warn_of_damage(file, &input);
         let engine = match engine {
             Some(engine) => engine,

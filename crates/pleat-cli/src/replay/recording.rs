@@ -12,10 +12,10 @@ use pleat_core::item::Item;
 use pleat_core::models::{self, Prices};
 use pleat_core::request::Request;
 use pleat_core::settings::Settings;
+use pleat_logs::Input;
 
 use super::ReplayError;
 use super::needs::Needs;
-use crate::input::Input;
 
 /// The time between calls where the recording has none: short enough for any cache to stay warm.
 const USUAL_PAUSE: Duration = Duration::from_secs(10);

@@ -2,7 +2,6 @@ use pleat_context::Dialect;
 use pleat_testkit::{Transcript, json, log, prose};
 
 use super::*;
-use crate::input;
 
 const PRICES: &str = "prices = { input = 2.0, output = 10.0, cache_read = 0.2, cache_write = 2.5 }";
 
@@ -11,7 +10,7 @@ fn config(toml: &str) -> Config {
 }
 
 fn recording(bytes: Vec<u8>, config: &Config) -> Result<Recording, ReplayError> {
-    Recording::new(&input::parse(bytes, None).unwrap(), config, Some("some-model"))
+    Recording::new(&pleat_logs::parse(bytes, None).unwrap(), config, Some("some-model"))
 }
 
 /// The recording in full, and under the window policy.

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs};
 
+use pleat_core::encoding::to_utf8;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::error::{ConfigError, Fault};
 use super::layer;
-use crate::encoding::to_utf8;
 
 const MAX_BYTES: u64 = 1 << 20;
 

@@ -1,8 +1,8 @@
 //! The short report that `pleat compact` gives a person.
 
 use pleat_context::{Report, SkipReason, WindowSource};
+use pleat_logs::Skipped;
 
-use crate::input::Skipped;
 use crate::output;
 
 pub(super) fn give(report: &Report, left_out: &Skipped, is_dry_run: bool) {

@@ -8,12 +8,12 @@ use std::path::{self, Path, PathBuf};
 use pleat_context::internal::ASSUMED_WINDOW;
 use pleat_context::{Config, Dialect, Event, EventKind, PrepareOptions, Report};
 use pleat_core::models;
+use pleat_logs::{Format, Input, Skipped};
 use serde::Serialize;
 
 use super::assemble::trouble;
 use crate::error::{CliError, Result};
 use crate::flags::{self, EngineFlags};
-use crate::input::{self, Format, Input, Skipped};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -67,7 +67,7 @@ pub(crate) fn run(args: Args) -> Result {
     // Whatever can be wrong is found before the store is opened, since opening it creates it.
     let mut config = args.engine.config()?;
     let input =
-        input::read(&args.file, args.dialect).map_err(|error| CliError::in_file(&args.file, &error))?;
+        pleat_logs::read(&args.file, args.dialect).map_err(|error| CliError::in_file(&args.file, &error))?;
     args.check(&input, &config)?;
     let model = args.model.as_deref().or(input.model.as_deref()).unwrap_or_default();
     if config.sections().summarizer.model.is_none() && !model.is_empty() {

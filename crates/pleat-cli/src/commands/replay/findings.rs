@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use pleat_context::{Policy, Tokens, WindowSource};
 use pleat_core::clip::first_line;
+use pleat_logs::{Format, Skipped};
 
-use crate::input::{Format, Skipped};
 use crate::output::counted;
 use crate::replay::{Recording, Replayed, Run, Tally};
 

@@ -19,8 +19,8 @@ use self::page::Page;
 use self::sources::{Source, Sources};
 use crate::error::{BAD_INPUT, CliError, Result};
 use crate::flags::{self, ConfigFlags};
+use crate::output;
 use crate::replay::{self, Recording, ReplayError, Replayed};
-use crate::{input, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -119,8 +119,8 @@ impl<'a> Session<'a> {
 
     /// An error comes as its bare cause, and as it is told to a person.
     fn replay(&mut self, path: &Path) -> Result<Finding, (String, CliError)> {
-        let input =
-            input::read(path, None).map_err(|error| (error.to_string(), CliError::in_file(path, &error)))?;
+        let input = pleat_logs::read(path, None)
+            .map_err(|error| (error.to_string(), CliError::in_file(path, &error)))?;
         for fault in input.skipped.faults().to_string().lines() {
             self.progress.suspend(|| output::warn(format_args!("{}: {fault}", output::name_of(path))));
         }
@@ -129,7 +129,7 @@ impl<'a> Session<'a> {
         })
     }
 
-    fn compare(&mut self, path: &Path, input: input::Input) -> Result<Finding, ReplayError> {
+    fn compare(&mut self, path: &Path, input: pleat_logs::Input) -> Result<Finding, ReplayError> {
         let recording = Recording::new(&input, &self.config, self.model)?;
         let (format, skipped) = (input.format, input.skipped.clone().but_for_closing_reply());
         drop(input);

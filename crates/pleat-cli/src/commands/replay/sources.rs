@@ -6,9 +6,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use pleat_core::clip::first_line;
+use pleat_logs::{Client, find_logs};
 
 use crate::error::{CliError, Result};
-use crate::input::{Client, find_logs};
 use crate::output;
 
 #[derive(clap::Args)]

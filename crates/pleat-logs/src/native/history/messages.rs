@@ -7,9 +7,10 @@ use std::mem;
 use pleat_core::Dialect;
 use pleat_core::json::Json;
 
-use super::block::{Block, Part, Shape, write_list};
-use super::{Converted, History, MISSING_OPENING, Origin, write};
-use crate::input::{Format, Skip, Skipped};
+use super::block::{Block, BlockForm, BlockKind, write_list};
+use super::{HistoryJson, MISSING_FIRST_MESSAGE, Origin, write};
+use crate::native::ConvertedLog;
+use crate::{Format, Skip, Skipped};
 
 /// The dialect demands an output limit, and no log records one.
 const MAX_TOKENS: &str = "32000";
@@ -18,13 +19,14 @@ const MAX_TOKENS: &str = "32000";
 #[derive(Default)]
 struct Exchange<'a> {
     reply_id: Option<Cow<'a, str>>,
-    reply: Message<'a>,
-    results: Message<'a>,
-    words: Message<'a>,
+    reply: BlockList<'a>,
+    results: BlockList<'a>,
+    user_content: BlockList<'a>,
 }
 
+/// The blocks of one message, or of a part of one.
 #[derive(Default)]
-struct Message<'a> {
+struct BlockList<'a> {
     blocks: Vec<Block<'a>>,
     origin: Origin,
 }
@@ -37,30 +39,30 @@ struct OpenCall<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Exchanges<'a> {
+pub(crate) struct MessagesHistory<'a> {
     past: Vec<Exchange<'a>>,
     current: Exchange<'a>,
     open_calls: HashMap<Cow<'a, str>, OpenCall<'a>>,
     used_ids: HashSet<Cow<'a, str>>,
     renamed: usize,
-    pub(super) model: Option<Json<'a>>,
+    pub(crate) model: Option<Json<'a>>,
 }
 
-impl<'a> Exchanges<'a> {
-    pub(super) fn is_empty(&self) -> bool {
-        self.past.is_empty() && self.current.words.blocks.is_empty()
+impl<'a> MessagesHistory<'a> {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.past.is_empty() && self.current.user_content.blocks.is_empty()
     }
 
     /// Starts a reply, or goes on with the last one if it has this id: a client logs a reply in several
     /// rows, and may log the results of its first calls between them.
-    pub(super) fn start_reply(&mut self, id: Option<Cow<'a, str>>) {
-        if id.is_none() || id != self.current.reply_id || !self.current.words.blocks.is_empty() {
+    pub(crate) fn start_reply(&mut self, id: Option<Cow<'a, str>>) {
+        if id.is_none() || id != self.current.reply_id || !self.current.user_content.blocks.is_empty() {
             self.past.push(mem::replace(&mut self.current, Exchange { reply_id: id, ..Exchange::default() }));
         }
     }
 
-    pub(super) fn push_reply(&mut self, mut block: Block<'a>, origin: Origin) {
-        if let Part::Call(id) = &mut block.part {
+    pub(crate) fn push_reply(&mut self, mut block: Block<'a>, origin: Origin) {
+        if let BlockKind::Call(id) = &mut block.kind {
             let unique = self.unique_id(id.clone());
             let logged = mem::replace(id, unique.clone());
             self.open_calls.insert(logged, OpenCall { exchange: self.past.len(), id: unique });
@@ -69,8 +71,10 @@ impl<'a> Exchanges<'a> {
     }
 
     /// Adds the user's block. A result goes straight after its call, wherever the log has it.
-    pub(super) fn push_user(&mut self, mut block: Block<'a>, origin: Origin, skipped: &mut Skipped) {
-        let Part::Result(id) = &mut block.part else { return self.current.words.push(block, origin) };
+    pub(crate) fn push_user(&mut self, mut block: Block<'a>, origin: Origin, skipped: &mut Skipped) {
+        let BlockKind::Result(id) = &mut block.kind else {
+            return self.current.user_content.push(block, origin);
+        };
         match self.open_calls.remove(id) {
             Some(call) => {
                 *id = call.id;
@@ -95,46 +99,46 @@ impl<'a> Exchanges<'a> {
         unique
     }
 
-    pub(super) fn finish(mut self, format: Format, mut skipped: Skipped) -> Converted {
+    pub(crate) fn finish(mut self, format: Format, mut skipped: Skipped) -> ConvertedLog {
         let settings = [("model", self.model.map(Json::raw)), ("max_tokens", Some(MAX_TOKENS))];
-        let mut request = History::opening(&settings, "messages");
+        let mut request = HistoryJson::request_start(&settings, "messages");
         // What one side says while the other says nothing is one message.
-        let (mut assistant, mut user) = (Message::default(), Message::default());
+        let (mut assistant, mut user) = (BlockList::default(), BlockList::default());
         self.past.push(self.current);
         let answered = self.past.iter().rposition(Exchange::is_answered).map_or(0, |last| last + 1);
         let closing_replies = self.past.split_off(answered);
         for mut exchange in self.past {
-            exchange.drop_loose_ends(&mut skipped);
+            exchange.drop_unfinished(&mut skipped);
             exchange.order_results();
             if !exchange.reply.blocks.is_empty() {
                 write_pair(&mut assistant, &mut user, &mut request);
             }
             assistant.append(exchange.reply);
             user.append(exchange.results);
-            user.append(exchange.words);
+            user.append(exchange.user_content);
         }
         write_pair(&mut assistant, &mut user, &mut request);
 
-        let mut closing = History::default();
+        let mut closing = HistoryJson::default();
         closing_replies.into_iter().for_each(|exchange| assistant.append(exchange.reply));
         if !assistant.blocks.is_empty() {
             skipped.note(Skip::ClosingReply, assistant.origin.line);
             assistant.write("assistant", &mut closing);
         }
         let model = self.model.and_then(Json::as_str).map(String::from);
-        Converted { format, dialect: Dialect::Messages, model, request, closing, skipped }
+        ConvertedLog { format, dialect: Dialect::Messages, model, request, closing, skipped }
     }
 }
 
 /// Writes a reply and the user message after it, once there is one.
-fn write_pair(assistant: &mut Message<'_>, user: &mut Message<'_>, request: &mut History) {
+fn write_pair(assistant: &mut BlockList<'_>, user: &mut BlockList<'_>, request: &mut HistoryJson) {
     if user.blocks.is_empty() {
         return;
     }
     if !assistant.blocks.is_empty() {
         if request.items.is_empty() {
-            let opening = Block::plain(Shape::Composed(MISSING_OPENING.to_owned()), 0);
-            Message { blocks: vec![opening], origin: assistant.origin }.write("user", request);
+            let first = Block::plain(BlockForm::Composed(MISSING_FIRST_MESSAGE.to_owned()), 0);
+            BlockList { blocks: vec![first], origin: assistant.origin }.write("user", request);
         }
         mem::take(assistant).write("assistant", request);
     }
@@ -143,7 +147,7 @@ fn write_pair(assistant: &mut Message<'_>, user: &mut Message<'_>, request: &mut
 
 impl Exchange<'_> {
     fn is_answered(&self) -> bool {
-        !self.results.blocks.is_empty() || !self.words.blocks.is_empty()
+        !self.results.blocks.is_empty() || !self.user_content.blocks.is_empty()
     }
 
     /// A log has results in the order in which they finished.
@@ -153,29 +157,29 @@ impl Exchange<'_> {
     }
 
     /// Removes what an interruption left of the reply: calls without results, and thinking that led nowhere.
-    fn drop_loose_ends(&mut self, skipped: &mut Skipped) {
+    fn drop_unfinished(&mut self, skipped: &mut Skipped) {
         let blocks = self.reply.blocks.iter().chain(&self.results.blocks);
         let answered: HashSet<_> = blocks
-            .filter_map(|block| match &block.part {
-                Part::Result(id) | Part::ServerResult(id) => Some(id.clone()),
+            .filter_map(|block| match &block.kind {
+                BlockKind::Result(id) | BlockKind::ServerResult(id) => Some(id.clone()),
                 _ => None,
             })
             .collect();
         self.reply.blocks.retain(|block| {
-            let is_loose =
-                matches!(&block.part, Part::Call(id) | Part::ServerCall(id) if !answered.contains(id));
-            if is_loose {
+            let is_unanswered =
+                matches!(&block.kind, BlockKind::Call(id) | BlockKind::ServerCall(id) if !answered.contains(id));
+            if is_unanswered {
                 skipped.note(Skip::UnansweredCall, block.line);
             }
-            !is_loose
+            !is_unanswered
         });
-        while let Some(block) = self.reply.blocks.pop_if(|block| matches!(block.part, Part::Thinking)) {
+        while let Some(block) = self.reply.blocks.pop_if(|block| matches!(block.kind, BlockKind::Thinking)) {
             skipped.note(Skip::UnusableThinking, block.line);
         }
     }
 }
 
-impl<'a> Message<'a> {
+impl<'a> BlockList<'a> {
     fn push(&mut self, block: Block<'a>, origin: Origin) {
         if self.blocks.is_empty() {
             // Most messages hold one block, and a log holds very many messages.
@@ -198,7 +202,7 @@ impl<'a> Message<'a> {
         self.origin = Origin { line, time: self.origin.time.max(origin.time) };
     }
 
-    fn write(self, role: &str, history: &mut History) {
+    fn write(self, role: &str, history: &mut HistoryJson) {
         let out = history.start_item(self.origin);
         write(out, &[r#"{"role":""#, role, r#"","content":"#]);
         write_list(&self.blocks, out);

@@ -4,9 +4,9 @@ use pleat_core::json::Json;
 use serde_json::value::RawValue;
 
 use super::fields::Fields;
-use crate::input::{Skip, Skipped};
+use crate::{Skip, Skipped};
 
-/// One value of a log, or one stretch of damage.
+/// One value of a log, or one damaged part of it.
 pub(super) struct Record<'a> {
     pub(super) line: usize,
     /// The record's fields, or why the line holds none.
@@ -17,14 +17,14 @@ pub(super) struct Record<'a> {
 pub(super) struct Records<'a> {
     /// What is left of the current line or pretty-printed record. No parse looks beyond it, which keeps the
     /// time linear however many records are torn.
-    stretch: &'a [u8],
+    chunk: &'a [u8],
     rest: &'a [u8],
     line: usize,
 }
 
 impl<'a> Records<'a> {
     pub(super) fn new(text: &'a [u8]) -> Self {
-        Self { stretch: &[], rest: text, line: 1 }
+        Self { chunk: &[], rest: text, line: 1 }
     }
 
     /// Calls `visit` with each record and its line, and notes the lines that hold none.
@@ -42,17 +42,17 @@ impl<'a> Records<'a> {
     }
 
     fn advance(&mut self, bytes: usize) {
-        let (passed, stretch) = self.stretch.split_at(bytes);
+        let (passed, chunk) = self.chunk.split_at(bytes);
         self.line += memchr::memchr_iter(b'\n', passed).count();
-        self.stretch = stretch;
+        self.chunk = chunk;
     }
 
-    fn take_stretch(&mut self) {
+    fn take_chunk(&mut self) {
         let end_of =
             |needle: &[u8]| memchr::memmem::find(self.rest, needle).map_or(self.rest.len(), |at| at + 1);
         let line_end = memchr::memchr(b'\n', self.rest).map_or(self.rest.len(), |at| at + 1);
         let is_pretty = self.rest[..line_end].trim_ascii() == b"{";
-        (self.stretch, self.rest) = self.rest.split_at(if is_pretty { end_of(b"\n{") } else { line_end });
+        (self.chunk, self.rest) = self.rest.split_at(if is_pretty { end_of(b"\n{") } else { line_end });
     }
 }
 
@@ -61,16 +61,16 @@ impl<'a> Iterator for Records<'a> {
 
     fn next(&mut self) -> Option<Record<'a>> {
         loop {
-            self.advance(self.stretch.len() - self.stretch.trim_ascii_start().len());
-            match (self.stretch, self.rest) {
+            self.advance(self.chunk.len() - self.chunk.trim_ascii_start().len());
+            match (self.chunk, self.rest) {
                 ([], []) => return None,
-                ([], _) => self.take_stretch(),
+                ([], _) => self.take_chunk(),
                 _ => break,
             }
         }
-        let (length, fields) = match first_value(self.stretch) {
+        let (length, fields) = match first_value(self.chunk) {
             Some(value) => (value.raw().len(), Fields::of(value).ok_or(Skip::Unknown)),
-            None => (closing_record(self.stretch).unwrap_or(self.stretch.len()), Err(Skip::Torn)),
+            None => (appended_record(self.chunk).unwrap_or(self.chunk.len()), Err(Skip::Torn)),
         };
         let line = self.line;
         self.advance(length);
@@ -83,10 +83,10 @@ fn first_value(text: &[u8]) -> Option<Json<'_>> {
     Some(Json::trusted(value.get()))
 }
 
-/// Where a whole record starts, if one was appended to the torn one that opens `stretch`.
-fn closing_record(stretch: &[u8]) -> Option<usize> {
-    let start = opening_brace(stretch.trim_ascii_end()).filter(|&start| start > 0)?;
-    let fields = Fields::of(first_value(&stretch[start..])?)?;
+/// Where a whole record starts, if one was appended to the torn one that opens `chunk`.
+fn appended_record(chunk: &[u8]) -> Option<usize> {
+    let start = opening_brace(chunk.trim_ascii_end()).filter(|&start| start > 0)?;
+    let fields = Fields::of(first_value(&chunk[start..])?)?;
     // A line torn just after a nested object also ends in a brace.
     (fields.has("type") && (fields.has("timestamp") || fields.has("uuid"))).then_some(start)
 }

@@ -22,7 +22,7 @@ pub struct Place {
 
 impl Place {
     /// The place of the byte at `offset`. Past the last visible character, the place just after it.
-    pub(super) fn at(text: &[u8], offset: usize) -> Self {
+    pub(crate) fn at(text: &[u8], offset: usize) -> Self {
         let (before, after) = text.split_at(offset.min(text.trim_ascii_end().len()));
         let before_in_line = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
         let after_in_line = after.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
@@ -43,7 +43,7 @@ impl Place {
 }
 
 /// The offset at which `line`, counted from 1, starts.
-pub(super) fn offset_of_line(text: &[u8], line: usize) -> usize {
+pub(crate) fn offset_of_line(text: &[u8], line: usize) -> usize {
     line.checked_sub(2).and_then(|breaks| memchr::memchr_iter(b'\n', text).nth(breaks)).map_or(0, |at| at + 1)
 }
 

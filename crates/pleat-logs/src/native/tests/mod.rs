@@ -6,7 +6,7 @@ mod pi;
 use pleat_core::request::Request;
 use serde_json::Value;
 
-use crate::input::{Input, parse};
+use crate::{Input, parse};
 
 fn lines(records: &[Value]) -> String {
     records.iter().map(|record| format!("{record}\n")).collect()

@@ -7,7 +7,7 @@ use pleat_core::request::Request;
 use serde_json::Value;
 
 use super::history;
-use crate::input::read;
+use crate::read;
 
 #[test]
 fn real_logs_give_the_reference_requests() {

@@ -2,7 +2,7 @@ use pleat_core::{Dialect, Timestamp};
 use serde_json::{Value, json};
 
 use super::{check, lines, outline, read};
-use crate::input::{Format, Skip, parse};
+use crate::{Format, Skip, parse};
 
 /// Row `id`, written `id` seconds into 1970. Parent 0 is none.
 fn row(kind: &str, id: u32, parent: u32, message: Value) -> Value {

@@ -1,70 +1,17 @@
-//! The one reader of conversation files.
-//!
-//! Whatever the file's shape, the Engine gets a request body, and [`Input::restore`] gives its output the
-//! file's shape again. Items keep their exact bytes, and whatever is left out of a log is counted.
-
-mod discover;
-mod error;
-mod native;
-mod place;
-mod plain;
-mod skipped;
-mod source;
-#[cfg(test)]
-mod tests;
+//! A conversation that was read from a file, and the way back to the file's shape.
 
 use std::borrow::Cow;
 use std::fmt;
-use std::path::Path;
 
 use bytes::Bytes;
 use pleat_core::json::Json;
-use pleat_core::request::MAX_BYTES;
 use pleat_core::{Dialect, Timestamp};
 use serde::Serialize;
 
-pub use self::discover::{Client, find_logs};
-pub use self::error::InputError;
-pub use self::place::Place;
-pub use self::skipped::{Skip, Skipped};
+use crate::Skipped;
 
 /// Ends the body that is made from a log.
-const BODY_END: &[u8] = b"]}\n";
-
-/// Reads the file at `source`, or standard input if it is `-`. Without a `dialect`, the content decides.
-pub fn read(source: &Path, dialect: Option<Dialect>) -> Result<Input, InputError> {
-    parse(source::load(source)?, dialect)
-}
-
-/// Reads the bytes of a file. Without a `dialect`, the content decides.
-pub fn parse(bytes: Vec<u8>, dialect: Option<Dialect>) -> Result<Input, InputError> {
-    if bytes.len() > MAX_BYTES {
-        return Err(InputError::TooLarge);
-    }
-    let text = source::decode(bytes)?;
-    if let Some(log) = native::convert(&text) {
-        return log.into_input(&text, dialect);
-    }
-    if source::is_binary(&text) {
-        return Err(InputError::Binary { kind: "a binary file" });
-    }
-    let plain = plain::read(&text, dialect)?;
-    let (body, unwrapped) = match plain.wrapped {
-        Some(body) => (body, Some(text)),
-        None => (text, None),
-    };
-    Ok(Input {
-        dialect: plain.dialect,
-        format: plain.format,
-        model: plain.model,
-        times: vec![None; plain.items],
-        closing_times: Vec::new(),
-        skipped: Skipped::default(),
-        body: body.into(),
-        unwrapped,
-        closing: Vec::new(),
-    })
-}
+pub(crate) const BODY_END: &[u8] = b"]}\n";
 
 /// A conversation, read from a file.
 #[derive(Debug)]
@@ -81,11 +28,11 @@ pub struct Input {
     pub closing_times: Vec<Option<Timestamp>>,
     /// What a log held that the body does not.
     pub skipped: Skipped,
-    body: Bytes,
+    pub(crate) body: Bytes,
     /// The file's text, if it is bare items.
-    unwrapped: Option<Vec<u8>>,
+    pub(crate) unwrapped: Option<Vec<u8>>,
     /// A log's closing items, with commas between them.
-    closing: Vec<u8>,
+    pub(crate) closing: Vec<u8>,
 }
 
 /// The shape of a conversation file.

@@ -1,6 +1,6 @@
 //! Turns the bytes of a user's file into text, however their editor or shell saved it.
 
-const UTF8_BOM: &[u8] = b"\xEF\xBB\xBF";
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 /// How many leading bytes decide whether a file without a byte order mark is UTF-16.
 const SNIFFED_BYTES: usize = 1024;
@@ -11,50 +11,41 @@ const SNIFFED_BYTES: usize = 1024;
 pub struct EncodingError {
     encoding: &'static str,
     /// Counted from the start of the file, byte order mark included.
-    pub(crate) offset: usize,
+    pub offset: usize,
 }
 
 /// Decodes UTF-8 (in the same allocation) or UTF-16 of either byte order, and drops a byte order mark.
 pub fn to_utf8(bytes: Vec<u8>) -> Result<String, EncodingError> {
-    match bytes.as_slice() {
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
-            Err(EncodingError { encoding: "UTF-8 or UTF-16 (this looks like UTF-32)", offset: 0 })
-        }
-        [0xFF, 0xFE, ..] => from_utf16(&bytes, 2, u16::from_le_bytes),
-        [0xFE, 0xFF, ..] => from_utf16(&bytes, 2, u16::from_be_bytes),
-        _ if is_plainly_utf16(&bytes, 1) => from_utf16(&bytes, 0, u16::from_le_bytes),
-        _ if is_plainly_utf16(&bytes, 0) => from_utf16(&bytes, 0, u16::from_be_bytes),
-        _ => from_utf8(bytes),
+    // The first of these marks starts like that of UTF-16, and the text would be misread without an error.
+    if matches!(bytes[..], [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..]) {
+        return Err(EncodingError { encoding: "UTF-8 or UTF-16 (this looks like UTF-32)", offset: 0 });
     }
+    let (encoding, mark_length) = Encoding::for_bom(&bytes).unwrap_or_else(|| (unmarked_encoding(&bytes), 0));
+    if encoding == UTF_8 {
+        let mut text = String::from_utf8(bytes)
+            .map_err(|error| EncodingError { encoding: "UTF-8", offset: error.utf8_error().valid_up_to() })?;
+        text.drain(..mark_length);
+        return Ok(text);
+    }
+    let mut decoder = encoding.new_decoder_with_bom_removal();
+    let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
+    let offset = match decoder.decode_to_string_without_replacement(&bytes, &mut text, true) {
+        (DecoderResult::InputEmpty, _) => return Ok(text),
+        (DecoderResult::Malformed(length, read_past), read) => read - usize::from(length + read_past),
+        (DecoderResult::OutputFull, read) => read,
+    };
+    Err(EncodingError { encoding: "UTF-16", offset })
 }
 
 /// UTF-8 text has no zero bytes, while UTF-16 has one in the high half of each ASCII character.
-fn is_plainly_utf16(bytes: &[u8], high_half: usize) -> bool {
+fn unmarked_encoding(bytes: &[u8]) -> &'static Encoding {
     let (units, _) = bytes[..bytes.len().min(SNIFFED_BYTES)].as_chunks::<2>();
-    let zeros = |half: usize| units.iter().filter(|unit| unit[half] == 0).count();
-    let (high, low) = (zeros(high_half), zeros(1 - high_half));
-    high * 8 > units.len() && high > low * 4
-}
-
-fn from_utf8(bytes: Vec<u8>) -> Result<String, EncodingError> {
-    let mut text = String::from_utf8(bytes)
-        .map_err(|error| EncodingError { encoding: "UTF-8", offset: error.utf8_error().valid_up_to() })?;
-    if text.as_bytes().starts_with(UTF8_BOM) {
-        text.drain(..UTF8_BOM.len());
+    let [first, second] = [0, 1].map(|half| units.iter().filter(|unit| unit[half] == 0).count());
+    match (first.max(second) * 8 > units.len(), first, second) {
+        (true, low, high) if high > low * 4 => UTF_16LE,
+        (true, high, low) if high > low * 4 => UTF_16BE,
+        _ => UTF_8,
     }
-    Ok(text)
-}
-
-fn from_utf16(bytes: &[u8], start: usize, unit: fn([u8; 2]) -> u16) -> Result<String, EncodingError> {
-    let (units, odd_byte) = bytes[start..].as_chunks::<2>();
-    let mut text = String::with_capacity(units.len());
-    let mut offset = start;
-    for decoded in char::decode_utf16(units.iter().copied().map(unit)) {
-        let character = decoded.map_err(|_| EncodingError { encoding: "UTF-16", offset })?;
-        text.push(character);
-        offset += 2 * character.len_utf16();
-    }
-    if odd_byte.is_empty() { Ok(text) } else { Err(EncodingError { encoding: "UTF-16", offset }) }
 }
 
 #[cfg(test)]
@@ -97,6 +88,8 @@ mod tests {
         assert_eq!(error(b"\xEF\xBB\xBFcaf\xE9"), "invalid UTF-8 at byte 6");
         assert_eq!(error(b"\xFF\xFEa\0\x00\xD8b\0"), "invalid UTF-16 at byte 4");
         assert_eq!(error(b"\xFF\xFEa\0b"), "invalid UTF-16 at byte 4");
+        assert_eq!(error(b"\xFE\xFF\0a\xDC\x00\0b"), "invalid UTF-16 at byte 4");
+        assert_eq!(error(b"\xFF\xFEa\0\x3E\xD8\x80"), "invalid UTF-16 at byte 4");
         assert!(error(b"\xFF\xFE\0\0a\0\0\0").contains("UTF-32"));
     }
 }

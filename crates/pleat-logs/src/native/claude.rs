@@ -5,13 +5,12 @@ use std::collections::HashSet;
 
 use pleat_core::json::Json;
 
-use super::block::{Block, Part, Shape};
-use super::exchanges::Exchanges;
+use super::ConvertedLog;
 use super::fields::{Fields, elements, is_blank};
+use super::history::{Block, BlockForm, BlockKind, MessagesHistory, Origin};
 use super::records::Records;
-use super::tree::{Parent, Placed, Tree};
-use super::{Converted, Origin};
-use crate::input::{Format, Skip, Skipped};
+use super::tree::{OrderedRecord, Parent, Tree};
+use crate::{Format, Skip, Skipped};
 
 const BOOKKEEPING: &[&str] = &[
     "agent-color",
@@ -57,25 +56,25 @@ pub(super) fn recognises(record: &Fields<'_>) -> bool {
         && ["parentUuid", "leafUuid", "sessionId", "session_id"].iter().any(|key| record.has(key))
 }
 
-pub(super) fn convert(text: &[u8]) -> Converted {
+pub(super) fn convert(text: &[u8]) -> ConvertedLog {
     let mut skipped = Skipped::default();
     let rows = read_rows(text, &mut skipped);
-    let siblings = Siblings::of(&rows);
-    let mut exchanges = Exchanges::default();
-    for Placed { value: row, is_main } in rows {
+    let parallel = ParallelRows::of(&rows);
+    let mut history = MessagesHistory::default();
+    for OrderedRecord { value: row, is_main } in rows {
         match row.speaker {
             Speaker::Nobody(kind) => skipped.note(kind, row.origin.line),
             _ if row.is_sidechain => skipped.note(Skip::Sidechain, row.origin.line),
-            _ if !is_main && !siblings.include(&row) => skipped.note(Skip::OffBranch, row.origin.line),
+            _ if !is_main && !parallel.include(&row) => skipped.note(Skip::OffBranch, row.origin.line),
             // A summary that opens the log is all that is left of what came before.
-            Speaker::Summary if !exchanges.is_empty() => skipped.note(Skip::ClientSummary, row.origin.line),
-            _ => push(row, &mut exchanges, &mut skipped),
+            Speaker::Summary if !history.is_empty() => skipped.note(Skip::ClientSummary, row.origin.line),
+            _ => push(row, &mut history, &mut skipped),
         }
     }
-    exchanges.finish(Format::ClaudeCodeLog, skipped)
+    history.finish(Format::ClaudeCodeLog, skipped)
 }
 
-fn read_rows<'a>(text: &'a [u8], skipped: &mut Skipped) -> Vec<Placed<Row<'a>>> {
+fn read_rows<'a>(text: &'a [u8], skipped: &mut Skipped) -> Vec<OrderedRecord<Row<'a>>> {
     let mut tree = Tree::new();
     let mut has_main_thread = false;
     Records::new(text).visit(skipped, |record, line, skipped| {
@@ -84,13 +83,14 @@ fn read_rows<'a>(text: &'a [u8], skipped: &mut Skipped) -> Vec<Placed<Row<'a>>> 
             (Some(id), _) if tree.contains(id) => skipped.note(Skip::Duplicate, line),
             (None, Speaker::Nobody(kind)) => skipped.note(*kind, line),
             _ => {
-                has_main_thread |= row.speaks() && !row.is_sidechain;
+                has_main_thread |= row.has_speaker() && !row.is_sidechain;
                 tree.push(id, parent(record), line, row);
             }
         }
     });
     // In a subagent's own log, the sidechain is the conversation.
-    let mut rows = tree.place(|row| row.speaks() && !(row.is_sidechain && has_main_thread), skipped);
+    let mut rows =
+        tree.into_ordered(|row| row.has_speaker() && !(row.is_sidechain && has_main_thread), skipped);
     rows.iter_mut().for_each(|row| row.value.is_sidechain &= has_main_thread);
     rows
 }
@@ -107,16 +107,16 @@ fn parent<'a>(record: &Fields<'a>) -> Parent<'a> {
     }
 }
 
-fn push<'a>(row: Row<'a>, exchanges: &mut Exchanges<'a>, skipped: &mut Skipped) {
+fn push<'a>(row: Row<'a>, history: &mut MessagesHistory<'a>, skipped: &mut Skipped) {
     let is_reply = matches!(row.speaker, Speaker::Assistant { .. });
     if let Speaker::Assistant { reply_id, model } = row.speaker {
-        exchanges.model = model.or(exchanges.model);
-        exchanges.start_reply(reply_id);
+        history.model = model.or(history.model);
+        history.start_reply(reply_id);
     }
     for block in row.blocks {
         match block {
-            Ok(block) if is_reply => exchanges.push_reply(block, row.origin),
-            Ok(block) => exchanges.push_user(block, row.origin, skipped),
+            Ok(block) if is_reply => history.push_reply(block, row.origin),
+            Ok(block) => history.push_user(block, row.origin, skipped),
             Err(kind) => skipped.note(kind, row.origin.line),
         }
     }
@@ -124,25 +124,25 @@ fn push<'a>(row: Row<'a>, exchanges: &mut Exchanges<'a>, skipped: &mut Skipped) 
 
 /// Parallel calls fork the log although nobody rewound: each result hangs from its own call, and the
 /// conversation goes on from just one. These are the replies and calls whose rows count from any branch.
-struct Siblings<'a> {
+struct ParallelRows<'a> {
     replies: HashSet<Cow<'a, str>>,
     unanswered_calls: HashSet<Cow<'a, str>>,
 }
 
-impl<'a> Siblings<'a> {
-    fn of(rows: &[Placed<Row<'a>>]) -> Self {
+impl<'a> ParallelRows<'a> {
+    fn of(rows: &[OrderedRecord<Row<'a>>]) -> Self {
         let main = || rows.iter().filter(|row| row.is_main).map(|row| &row.value);
         let replies = main().filter_map(Row::reply_id).cloned().collect();
-        let mut siblings = Self { replies, unanswered_calls: HashSet::new() };
+        let mut parallel = Self { replies, unanswered_calls: HashSet::new() };
         for row in rows {
-            if row.is_main || row.value.reply_id().is_some_and(|id| siblings.replies.contains(id)) {
-                siblings.unanswered_calls.extend(row.value.calls().cloned());
+            if row.is_main || row.value.reply_id().is_some_and(|id| parallel.replies.contains(id)) {
+                parallel.unanswered_calls.extend(row.value.calls().cloned());
             }
         }
         for id in main().flat_map(Row::results) {
-            siblings.unanswered_calls.remove(id);
+            parallel.unanswered_calls.remove(id);
         }
-        siblings
+        parallel
     }
 
     fn include(&self, row: &Row<'a>) -> bool {
@@ -153,7 +153,7 @@ impl<'a> Siblings<'a> {
 
 impl<'a> Row<'a> {
     fn read(record: &Fields<'a>, line: usize) -> Self {
-        let (speaker, content) = speech(record);
+        let (speaker, content) = speaker_and_content(record);
         let blocks = match content.map(|content| (content, elements(content))) {
             None => Vec::new(),
             Some((_, Some(blocks))) if blocks.is_empty() => vec![Err(Skip::Empty)],
@@ -164,7 +164,7 @@ impl<'a> Row<'a> {
         Self { speaker, blocks, origin: Origin::of(record, line), is_sidechain }
     }
 
-    fn speaks(&self) -> bool {
+    fn has_speaker(&self) -> bool {
         !matches!(self.speaker, Speaker::Nobody(_))
     }
 
@@ -176,19 +176,19 @@ impl<'a> Row<'a> {
         self.blocks
             .iter()
             .flatten()
-            .filter_map(|block| if let Part::Call(id) = &block.part { Some(id) } else { None })
+            .filter_map(|block| if let BlockKind::Call(id) = &block.kind { Some(id) } else { None })
     }
 
     fn results(&self) -> impl Iterator<Item = &Cow<'a, str>> {
         self.blocks
             .iter()
             .flatten()
-            .filter_map(|block| if let Part::Result(id) = &block.part { Some(id) } else { None })
+            .filter_map(|block| if let BlockKind::Result(id) = &block.kind { Some(id) } else { None })
     }
 }
 
-/// Who speaks in a row, and the content.
-fn speech<'a>(record: &Fields<'a>) -> (Speaker<'a>, Option<Json<'a>>) {
+/// Who has_speaker in a row, and the content.
+fn speaker_and_content<'a>(record: &Fields<'a>) -> (Speaker<'a>, Option<Json<'a>>) {
     let (message, attachment) = (record.object("message"), record.object("attachment"));
     let content = message.get("content");
     match record.text("type").as_deref().unwrap_or_default() {
@@ -212,14 +212,14 @@ fn speech<'a>(record: &Fields<'a>) -> (Speaker<'a>, Option<Json<'a>>) {
 fn block(json: Json<'_>, line: usize) -> Result<Block<'_>, Skip> {
     let fields = Fields::of(json).ok_or(Skip::Unknown)?;
     let id = |key| fields.text(key).ok_or(Skip::Unknown);
-    let part = match fields.text("type").ok_or(Skip::Unknown)?.as_ref() {
+    let kind = match fields.text("type").ok_or(Skip::Unknown)?.as_ref() {
         "text" if fields.get("text").is_none_or(is_blank) => return Err(Skip::Empty),
         "thinking" if fields.get("signature").is_none_or(is_blank) => return Err(Skip::UnusableThinking),
-        "thinking" | "redacted_thinking" => Part::Thinking,
-        "tool_use" => Part::Call(id("id")?),
-        "tool_result" => Part::Result(id("tool_use_id")?),
-        "server_tool_use" | "mcp_tool_use" => Part::ServerCall(id("id")?),
-        _ => fields.text("tool_use_id").map_or(Part::Plain, Part::ServerResult),
+        "thinking" | "redacted_thinking" => BlockKind::Thinking,
+        "tool_use" => BlockKind::Call(id("id")?),
+        "tool_result" => BlockKind::Result(id("tool_use_id")?),
+        "server_tool_use" | "mcp_tool_use" => BlockKind::ServerCall(id("id")?),
+        _ => fields.text("tool_use_id").map_or(BlockKind::Plain, BlockKind::ServerResult),
     };
-    Ok(Block { part, shape: Shape::Logged(json), line })
+    Ok(Block { kind, form: BlockForm::Logged(json), line })
 }

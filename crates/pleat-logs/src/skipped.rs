@@ -67,7 +67,7 @@ impl Skip {
 
 /// How often one kind was met, and where.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-struct Tally {
+struct Occurrences {
     /// How many records or blocks.
     count: usize,
     /// The first few lines that hold one, in order.
@@ -79,7 +79,7 @@ struct Tally {
 /// What was left out of a log, by kind. Prints one line for each kind, faults first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(transparent)]
-pub struct Skipped(BTreeMap<Skip, Tally>);
+pub struct Skipped(BTreeMap<Skip, Occurrences>);
 
 impl Skipped {
     /// Whether nothing was left out.
@@ -89,7 +89,7 @@ impl Skipped {
 
     /// How many of one kind were left out.
     pub fn count(&self, kind: Skip) -> usize {
-        self.0.get(&kind).map_or(0, |tally| tally.count)
+        self.0.get(&kind).map_or(0, |occurrences| occurrences.count)
     }
 
     /// Only the kinds that deserve a warning.
@@ -106,25 +106,31 @@ impl Skipped {
         self
     }
 
-    pub(super) fn note(&mut self, kind: Skip, line: usize) {
-        let tally = self.0.entry(kind).or_default();
-        tally.count += 1;
-        if let Err(at) = tally.first_lines.binary_search(&line) {
-            tally.first_lines.insert(at, line);
-            tally.has_more_lines |= tally.first_lines.len() > LINES_KEPT;
-            tally.first_lines.truncate(LINES_KEPT);
+    pub(crate) fn note(&mut self, kind: Skip, line: usize) {
+        let occurrences = self.0.entry(kind).or_default();
+        occurrences.count += 1;
+        if let Err(at) = occurrences.first_lines.binary_search(&line) {
+            occurrences.first_lines.insert(at, line);
+            occurrences.has_more_lines |= occurrences.first_lines.len() > LINES_KEPT;
+            occurrences.first_lines.truncate(LINES_KEPT);
         }
     }
 }
 
 impl fmt::Display for Skipped {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, (kind, tally)) in self.0.iter().enumerate() {
-            let lines: Vec<String> = tally.first_lines.iter().map(usize::to_string).collect();
+        for (index, (kind, occurrences)) in self.0.iter().enumerate() {
+            let lines: Vec<String> = occurrences.first_lines.iter().map(usize::to_string).collect();
             let separator = if index == 0 { "" } else { "\n" };
             let noun = if lines.len() == 1 { "line" } else { "lines" };
-            let more = if tally.has_more_lines { ", …" } else { "" };
-            write!(f, "{separator}{}: {} ({noun} {}{more})", kind.label(), tally.count, lines.join(", "))?;
+            let more = if occurrences.has_more_lines { ", …" } else { "" };
+            write!(
+                f,
+                "{separator}{}: {} ({noun} {}{more})",
+                kind.label(),
+                occurrences.count,
+                lines.join(", ")
+            )?;
         }
         Ok(())
     }

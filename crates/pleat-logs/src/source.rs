@@ -4,14 +4,15 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use pleat_context::internal::to_utf8;
+use pleat_core::encoding::to_utf8;
+use pleat_core::request::MAX_BYTES;
 
-use super::{InputError, MAX_BYTES};
+use crate::InputError;
 
 /// How many leading bytes decide whether a file is text.
 const SNIFFED_BYTES: usize = 1024;
 
-pub(super) fn load(source: &Path) -> Result<Vec<u8>, InputError> {
+pub(crate) fn load(source: &Path) -> Result<Vec<u8>, InputError> {
     if source == Path::new("-") {
         return read_at_most(io::stdin().lock(), 0, MAX_BYTES);
     }
@@ -35,7 +36,7 @@ fn read_at_most(reader: impl Read, expected: usize, limit: usize) -> Result<Vec<
 /// Drops a byte order mark and decodes UTF-16.
 ///
 /// Damaged UTF-8 is passed on: a log may be torn inside a character, and its other lines are still good.
-pub(super) fn decode(mut bytes: Vec<u8>) -> Result<Vec<u8>, InputError> {
+pub(crate) fn decode(mut bytes: Vec<u8>) -> Result<Vec<u8>, InputError> {
     if let Some(kind) = known_binary(&bytes) {
         return Err(InputError::Binary { kind });
     }
@@ -62,7 +63,7 @@ fn known_binary(bytes: &[u8]) -> Option<&'static str> {
 }
 
 /// Whether the file opens with something other than JSON, and holds bytes that text never does.
-pub(super) fn is_binary(text: &[u8]) -> bool {
+pub(crate) fn is_binary(text: &[u8]) -> bool {
     let opens_as_json = matches!(text.trim_ascii_start().first(), Some(b'{' | b'['));
     !opens_as_json && text.iter().take(SNIFFED_BYTES).any(|&byte| byte < b'\t')
 }

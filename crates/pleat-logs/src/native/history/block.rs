@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 use pleat_core::json::{Json, quote};
 
-use super::fields::is_blank;
 use super::write;
-use crate::input::Skip;
+use crate::Skip;
+use crate::native::fields::is_blank;
 
 /// What a block means for the request's validity.
-pub(super) enum Part<'a> {
+pub(crate) enum BlockKind<'a> {
     Plain,
     Thinking,
     Call(Cow<'a, str>),
@@ -20,7 +20,7 @@ pub(super) enum Part<'a> {
 }
 
 /// How a block is written. Every `Json` keeps the bytes that the log has.
-pub(super) enum Shape<'a> {
+pub(crate) enum BlockForm<'a> {
     /// Logged in the provider's own form.
     Logged(Json<'a>),
     Text(Json<'a>),
@@ -44,53 +44,53 @@ pub(super) enum Shape<'a> {
     },
 }
 
-pub(super) struct Block<'a> {
-    pub(super) part: Part<'a>,
-    pub(super) shape: Shape<'a>,
-    pub(super) line: usize,
+pub(crate) struct Block<'a> {
+    pub(crate) kind: BlockKind<'a>,
+    pub(crate) form: BlockForm<'a>,
+    pub(crate) line: usize,
 }
 
 impl<'a> Block<'a> {
-    pub(super) fn plain(shape: Shape<'a>, line: usize) -> Self {
-        Self { part: Part::Plain, shape, line }
+    pub(crate) fn plain(form: BlockForm<'a>, line: usize) -> Self {
+        Self { kind: BlockKind::Plain, form, line }
     }
 
     /// A text block of the JSON string `text`, unless a provider would refuse it.
-    pub(super) fn text(text: Option<Json<'a>>, line: usize) -> Result<Self, Skip> {
+    pub(crate) fn text(text: Option<Json<'a>>, line: usize) -> Result<Self, Skip> {
         let text = text.filter(|&text| !is_blank(text)).ok_or(Skip::Empty)?;
-        Ok(Self::plain(Shape::Text(text), line))
+        Ok(Self::plain(BlockForm::Text(text), line))
     }
 
     /// The id of the call that it makes or answers.
-    pub(super) fn call_id(&self) -> Option<&str> {
-        match &self.part {
-            Part::Call(id) | Part::Result(id) => Some(id),
+    pub(crate) fn call_id(&self) -> Option<&str> {
+        match &self.kind {
+            BlockKind::Call(id) | BlockKind::Result(id) => Some(id),
             _ => None,
         }
     }
 
-    pub(super) fn write(&self, out: &mut Vec<u8>) {
+    pub(crate) fn write(&self, out: &mut Vec<u8>) {
         let id = self.call_id().unwrap_or_default();
-        match &self.shape {
-            Shape::Logged(json) => self.write_logged(*json, out),
-            Shape::Text(text) => write(out, &[r#"{"type":"text","text":"#, text.raw(), "}"]),
-            Shape::Composed(text) => write(out, &[r#"{"type":"text","text":"#, &quote(text), "}"]),
-            Shape::Image { media_type, data } => {
+        match &self.form {
+            BlockForm::Logged(json) => self.write_logged(*json, out),
+            BlockForm::Text(text) => write(out, &[r#"{"type":"text","text":"#, text.raw(), "}"]),
+            BlockForm::Composed(text) => write(out, &[r#"{"type":"text","text":"#, &quote(text), "}"]),
+            BlockForm::Image { media_type, data } => {
                 write(out, &[r#"{"type":"image","source":{"type":"base64","media_type":"#, media_type.raw()]);
                 write(out, &[r#","data":"#, data.raw(), "}}"]);
             }
-            Shape::Thinking { text, signature } => {
+            BlockForm::Thinking { text, signature } => {
                 write(out, &[r#"{"type":"thinking","thinking":"#, text.raw()]);
                 write(out, &[r#","signature":"#, signature.raw(), "}"]);
             }
-            Shape::RedactedThinking(data) => {
+            BlockForm::RedactedThinking(data) => {
                 write(out, &[r#"{"type":"redacted_thinking","data":"#, data.raw(), "}"])
             }
-            Shape::Call { name, input } => {
+            BlockForm::Call { name, input } => {
                 write(out, &[r#"{"type":"tool_use","id":"#, &quote(id), r#","name":"#, name.raw()]);
                 write(out, &[r#","input":"#, input.map_or("{}", Json::raw), "}"]);
             }
-            Shape::Result { content, is_error } => {
+            BlockForm::Result { content, is_error } => {
                 write(out, &[r#"{"type":"tool_result","tool_use_id":"#, &quote(id), r#","content":"#]);
                 write_list(content, out);
                 write(out, &[r#","is_error":"#, if *is_error { "true" } else { "false" }, "}"]);
@@ -100,16 +100,16 @@ impl<'a> Block<'a> {
 
     /// Writes the logged bytes, with another id if the call had to be given one.
     fn write_logged(&self, json: Json<'a>, out: &mut Vec<u8>) {
-        let (key, id) = match &self.part {
-            Part::Call(Cow::Owned(id)) => ("id", id),
-            Part::Result(Cow::Owned(id)) => ("tool_use_id", id),
+        let (key, id) = match &self.kind {
+            BlockKind::Call(Cow::Owned(id)) => ("id", id),
+            BlockKind::Result(Cow::Owned(id)) => ("tool_use_id", id),
             _ => return write(out, &[json.raw()]),
         };
         write(out, &[&json.object().with(key, &quote(id))]);
     }
 }
 
-pub(super) fn write_list(blocks: &[Block<'_>], out: &mut Vec<u8>) {
+pub(crate) fn write_list(blocks: &[Block<'_>], out: &mut Vec<u8>) {
     out.push(b'[');
     for (index, block) in blocks.iter().enumerate() {
         if index > 0 {

@@ -7,8 +7,8 @@ use pleat_core::Dialect;
 use pleat_core::item::ItemError;
 use pleat_core::request::{MAX_BYTES, RequestError};
 
-use super::place::offset_of_line;
-use super::{Format, Place, Skipped};
+use crate::place::offset_of_line;
+use crate::{Format, Place, Skipped};
 
 /// Why a file cannot be read as a conversation. The message leaves naming the file to the caller.
 ///
@@ -100,7 +100,7 @@ impl InputError {
     }
 
     /// The error that a parser of all of `text` met.
-    pub(super) fn syntax(text: &[u8], error: &serde_json::Error) -> Self {
+    pub(crate) fn syntax(text: &[u8], error: &serde_json::Error) -> Self {
         let offset = (offset_of_line(text, error.line()) + error.column()).saturating_sub(1);
         let message = error.to_string();
         let (cause, offset) = match message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause) {

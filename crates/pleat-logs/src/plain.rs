@@ -6,23 +6,23 @@ use pleat_core::request::{MAX_ITEMS, Request, RequestError};
 use pleat_core::{Dialect, dialect};
 use serde_json::value::RawValue;
 
-use super::{Format, InputError, Place};
+use crate::{Format, InputError, Place};
 
 /// How many of an unknown object's keys an error names, and how much of each.
 const KEYS_NAMED: usize = 4;
 const KEY_CHARACTERS: usize = 24;
 
 /// What a file in a provider's form turned out to be.
-pub(super) struct Plain {
-    pub(super) format: Format,
-    pub(super) dialect: Dialect,
-    pub(super) model: Option<String>,
-    pub(super) items: usize,
+pub(crate) struct PlainFile {
+    pub(crate) format: Format,
+    pub(crate) dialect: Dialect,
+    pub(crate) model: Option<String>,
+    pub(crate) items: usize,
     /// The request around the items, unless the file is a request itself.
-    pub(super) wrapped: Option<Vec<u8>>,
+    pub(crate) wrapped: Option<Vec<u8>>,
 }
 
-pub(super) fn read(bytes: &[u8], dialect: Option<Dialect>) -> Result<Plain, InputError> {
+pub(crate) fn read(bytes: &[u8], dialect: Option<Dialect>) -> Result<PlainFile, InputError> {
     let text = str::from_utf8(bytes).map_err(|error| InputError::Syntax {
         cause: "invalid UTF-8".to_owned(),
         place: Place::at(bytes, error.valid_up_to()),
@@ -30,26 +30,26 @@ pub(super) fn read(bytes: &[u8], dialect: Option<Dialect>) -> Result<Plain, Inpu
     if ["data:", "event:"].iter().any(|field| text.trim_ascii_start().starts_with(field)) {
         return Err(InputError::Reply);
     }
-    let file = File { text, dialect };
-    match file.values()?.as_slice() {
+    let reader = PlainReader { text, dialect };
+    match reader.values()?.as_slice() {
         [array] if array.is_array() => {
-            file.items(Format::Array, &array.elements().take(MAX_ITEMS + 1).collect::<Vec<_>>())
+            reader.items(Format::Array, &array.elements().take(MAX_ITEMS + 1).collect::<Vec<_>>())
         }
-        [body] if is_body(&body.object()) => file.body(*body),
+        [body] if is_body(&body.object()) => reader.body(*body),
         [first, second, ..] if is_body(&first.object()) => {
-            Err(file.unknown("more JSON after the request body".to_owned(), *second))
+            Err(reader.unknown("more JSON after the request body".to_owned(), *second))
         }
         values @ [first, ..] if is_reply(&first.object(), values.len()) => Err(InputError::Reply),
-        values => file.items(Format::Lines, values),
+        values => reader.items(Format::Lines, values),
     }
 }
 
-struct File<'a> {
+struct PlainReader<'a> {
     text: &'a str,
     dialect: Option<Dialect>,
 }
 
-impl<'a> File<'a> {
+impl<'a> PlainReader<'a> {
     /// The top-level values, up to one past the limit.
     fn values(&self) -> Result<Vec<Json<'a>>, InputError> {
         let values = serde_json::Deserializer::from_str(self.text).into_iter::<&RawValue>();
@@ -57,7 +57,7 @@ impl<'a> File<'a> {
         values.collect::<Result<_, _>>().map_err(|error| InputError::syntax(self.text.as_bytes(), &error))
     }
 
-    fn body(&self, body: Json<'a>) -> Result<Plain, InputError> {
+    fn body(&self, body: Json<'a>) -> Result<PlainFile, InputError> {
         let bytes = self.text.as_bytes();
         let dialect = self.dialect.map_or_else(|| dialect::detect(bytes), Ok).map_err(InputError::Request)?;
         let request = Request::parse(dialect, bytes).map_err(|error| match error {
@@ -67,10 +67,10 @@ impl<'a> File<'a> {
             error => InputError::Request(error),
         })?;
         let model = body.get("model").and_then(Json::as_str).map(String::from);
-        Ok(Plain { format: Format::Body, dialect, model, items: request.items().len(), wrapped: None })
+        Ok(PlainFile { format: Format::Body, dialect, model, items: request.items().len(), wrapped: None })
     }
 
-    fn items(&self, format: Format, items: &[Json<'a>]) -> Result<Plain, InputError> {
+    fn items(&self, format: Format, items: &[Json<'a>]) -> Result<PlainFile, InputError> {
         let first = *items.first().ok_or(InputError::Empty)?;
         if items.len() > MAX_ITEMS {
             return Err(InputError::Request(RequestError::TooManyItems));
@@ -90,7 +90,7 @@ impl<'a> File<'a> {
         }
         let body = self.wrap(format, items, assumed);
         let dialect = self.dialect.map_or_else(|| dialect::detect(&body), Ok).map_err(InputError::Request)?;
-        Ok(Plain { format, dialect, model: None, items: items.len(), wrapped: Some(body) })
+        Ok(PlainFile { format, dialect, model: None, items: items.len(), wrapped: Some(body) })
     }
 
     fn wrap(&self, format: Format, items: &[Json<'a>], dialect: Dialect) -> Vec<u8> {

@@ -2,23 +2,22 @@
 
 use pleat_core::json::Json;
 
-use super::block::{Block, Part, Shape};
-use super::exchanges::Exchanges;
+use super::ConvertedLog;
 use super::fields::{Fields, elements, is_blank};
+use super::history::{Block, BlockForm, BlockKind, MessagesHistory, Origin};
 use super::records::Records;
-use super::tree::{Parent, Placed, Tree};
-use super::{Converted, Origin};
-use crate::input::{Format, Skip, Skipped};
+use super::tree::{OrderedRecord, Parent, Tree};
+use crate::{Format, Skip, Skipped};
 
 const BOOKKEEPING: &[&str] =
     &["custom", "label", "model_change", "session", "session_info", "thinking_level_change"];
 
 struct Entry<'a> {
-    kind: Kind<'a>,
+    kind: EntryKind<'a>,
     origin: Origin,
 }
 
-enum Kind<'a> {
+enum EntryKind<'a> {
     Message(Json<'a>),
     /// Content that an extension showed the model.
     Injected(Json<'a>),
@@ -34,27 +33,30 @@ pub(super) fn recognises(record: &Fields<'_>) -> bool {
             || record.is("type", "message") && record.object("message").has("role"))
 }
 
-pub(super) fn convert(text: &[u8]) -> Converted {
+pub(super) fn convert(text: &[u8]) -> ConvertedLog {
     let mut skipped = Skipped::default();
     let mut tree = Tree::new();
     Records::new(text).visit(&mut skipped, |record, line, skipped| match (record.text("id"), kind(record)) {
         (Some(id), _) if tree.contains(&id) => skipped.note(Skip::Duplicate, line),
-        (None, Kind::Other(kind)) => skipped.note(kind, line),
+        (None, EntryKind::Other(kind)) => skipped.note(kind, line),
         (id, kind) => tree.push(id, parent(record), line, Entry { kind, origin: Origin::of(record, line) }),
     });
-    let mut exchanges = Exchanges::default();
-    for Placed { value: Entry { kind, origin }, is_main } in tree.place(|_| true, &mut skipped) {
-        let mut reader = Reader { exchanges: &mut exchanges, skipped: &mut skipped, origin };
+    let mut history = MessagesHistory::default();
+    for OrderedRecord { value: Entry { kind, origin }, is_main } in tree.into_ordered(|_| true, &mut skipped)
+    {
+        let mut reader = EntryReader { history: &mut history, skipped: &mut skipped, origin };
         match kind {
-            Kind::Other(kind) => reader.skip(kind),
+            EntryKind::Other(kind) => reader.skip(kind),
             _ if !is_main => reader.skip(Skip::OffBranch),
-            Kind::Message(message) => reader.message(&Fields::of(message).unwrap_or_default()),
-            Kind::Injected(content) | Kind::BranchSummary(content) => reader.words(Some(content)),
-            Kind::Compaction(summary) if reader.exchanges.is_empty() => reader.words(summary),
-            Kind::Compaction(_) => reader.skip(Skip::ClientSummary),
+            EntryKind::Message(message) => reader.message(&Fields::of(message).unwrap_or_default()),
+            EntryKind::Injected(content) | EntryKind::BranchSummary(content) => {
+                reader.user_content(Some(content))
+            }
+            EntryKind::Compaction(summary) if reader.history.is_empty() => reader.user_content(summary),
+            EntryKind::Compaction(_) => reader.skip(Skip::ClientSummary),
         }
     }
-    exchanges.finish(Format::PiLog, skipped)
+    history.finish(Format::PiLog, skipped)
 }
 
 fn parent<'a>(record: &Fields<'a>) -> Parent<'a> {
@@ -65,58 +67,58 @@ fn parent<'a>(record: &Fields<'a>) -> Parent<'a> {
     }
 }
 
-fn kind<'a>(record: &Fields<'a>) -> Kind<'a> {
+fn kind<'a>(record: &Fields<'a>) -> EntryKind<'a> {
     let known = match record.text("type").as_deref().unwrap_or_default() {
-        "message" => record.get("message").map(Kind::Message),
-        "custom_message" => record.get("content").map(Kind::Injected),
-        "branch_summary" => record.get("summary").map(Kind::BranchSummary),
-        "compaction" => Some(Kind::Compaction(record.get("summary"))),
-        kind => BOOKKEEPING.contains(&kind).then_some(Kind::Other(Skip::Bookkeeping)),
+        "message" => record.get("message").map(EntryKind::Message),
+        "custom_message" => record.get("content").map(EntryKind::Injected),
+        "branch_summary" => record.get("summary").map(EntryKind::BranchSummary),
+        "compaction" => Some(EntryKind::Compaction(record.get("summary"))),
+        kind => BOOKKEEPING.contains(&kind).then_some(EntryKind::Other(Skip::Bookkeeping)),
     };
-    known.unwrap_or(Kind::Other(Skip::Unknown))
+    known.unwrap_or(EntryKind::Other(Skip::Unknown))
 }
 
-/// Reads one entry into the exchanges.
-struct Reader<'r, 'a> {
-    exchanges: &'r mut Exchanges<'a>,
+/// Reads one entry into the history.
+struct EntryReader<'r, 'a> {
+    history: &'r mut MessagesHistory<'a>,
     skipped: &'r mut Skipped,
     origin: Origin,
 }
 
-impl<'a> Reader<'_, 'a> {
+impl<'a> EntryReader<'_, 'a> {
     fn message(&mut self, message: &Fields<'a>) {
         match message.text("role").as_deref().unwrap_or_default() {
-            "user" | "custom" | "hookMessage" => self.words(message.get("content")),
+            "user" | "custom" | "hookMessage" => self.user_content(message.get("content")),
             "assistant" => self.reply(message),
             "toolResult" => self.result(message),
             "bashExecution" if message.flag("excludeFromContext") => self.skip(Skip::Bookkeeping),
             "bashExecution" => {
-                self.push_user(Block::plain(Shape::Composed(shell_run(message)), self.origin.line))
+                self.push_user(Block::plain(BlockForm::Composed(shell_run(message)), self.origin.line))
             }
             _ => self.skip(Skip::Unknown),
         }
     }
 
-    fn words(&mut self, content: Option<Json<'a>>) {
-        self.blocks(content, shown_block).into_iter().for_each(|block| self.push_user(block));
+    fn user_content(&mut self, content: Option<Json<'a>>) {
+        self.blocks(content, text_or_image_block).into_iter().for_each(|block| self.push_user(block));
     }
 
     fn reply(&mut self, message: &Fields<'a>) {
         // Only Anthropic's signatures mean anything in a Messages request.
         let is_foreign = message.text("api").is_some_and(|api| api != "anthropic-messages");
-        self.exchanges.model = message.string("model").or(self.exchanges.model);
-        self.exchanges.start_reply(None);
+        self.history.model = message.string("model").or(self.history.model);
+        self.history.start_reply(None);
         for block in self.blocks(message.get("content"), |fields, line| reply_block(fields, is_foreign, line))
         {
-            self.exchanges.push_reply(block, self.origin);
+            self.history.push_reply(block, self.origin);
         }
     }
 
     fn result(&mut self, message: &Fields<'a>) {
         let Some(id) = message.text("toolCallId") else { return self.skip(Skip::OrphanResult) };
-        let content = self.blocks(message.get("content"), shown_block);
-        let shape = Shape::Result { content, is_error: message.flag("isError") };
-        self.push_user(Block { part: Part::Result(id), shape, line: self.origin.line });
+        let content = self.blocks(message.get("content"), text_or_image_block);
+        let form = BlockForm::Result { content, is_error: message.flag("isError") };
+        self.push_user(Block { kind: BlockKind::Result(id), form, line: self.origin.line });
     }
 
     /// The usable blocks of `content`, which is a string or a list.
@@ -136,7 +138,7 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn push_user(&mut self, block: Block<'a>) {
-        self.exchanges.push_user(block, self.origin, self.skipped);
+        self.history.push_user(block, self.origin, self.skipped);
     }
 
     fn skip(&mut self, kind: Skip) {
@@ -144,37 +146,37 @@ impl<'a> Reader<'_, 'a> {
     }
 }
 
-fn shown_block<'a>(fields: &Fields<'a>, line: usize) -> Result<Block<'a>, Skip> {
+fn text_or_image_block<'a>(fields: &Fields<'a>, line: usize) -> Result<Block<'a>, Skip> {
     match (fields.text("type").as_deref(), fields.string("mimeType"), fields.string("data")) {
         (Some("text"), ..) => Block::text(fields.get("text"), line),
         (Some("image"), Some(media_type), Some(data)) => {
-            Ok(Block::plain(Shape::Image { media_type, data }, line))
+            Ok(Block::plain(BlockForm::Image { media_type, data }, line))
         }
         _ => Err(Skip::Unknown),
     }
 }
 
 fn reply_block<'a>(fields: &Fields<'a>, is_foreign: bool, line: usize) -> Result<Block<'a>, Skip> {
-    let (part, shape) = match fields.text("type").as_deref() {
+    let (kind, form) = match fields.text("type").as_deref() {
         Some("thinking") => {
-            (Part::Thinking, thinking(fields).filter(|_| !is_foreign).ok_or(Skip::UnusableThinking)?)
+            (BlockKind::Thinking, thinking(fields).filter(|_| !is_foreign).ok_or(Skip::UnusableThinking)?)
         }
         Some("toolCall") => {
             let (id, name) = fields.text("id").zip(fields.string("name")).ok_or(Skip::Unknown)?;
             let input = fields.get("arguments").filter(|input| input.is_object());
-            (Part::Call(id), Shape::Call { name, input })
+            (BlockKind::Call(id), BlockForm::Call { name, input })
         }
-        _ => return shown_block(fields, line),
+        _ => return text_or_image_block(fields, line),
     };
-    Ok(Block { part, shape, line })
+    Ok(Block { kind, form, line })
 }
 
-fn thinking<'a>(fields: &Fields<'a>) -> Option<Shape<'a>> {
+fn thinking<'a>(fields: &Fields<'a>) -> Option<BlockForm<'a>> {
     let signature = fields.get("thinkingSignature").filter(|&signature| !is_blank(signature))?;
     if fields.flag("redacted") {
-        return Some(Shape::RedactedThinking(signature));
+        return Some(BlockForm::RedactedThinking(signature));
     }
-    Some(Shape::Thinking { text: fields.string("thinking")?, signature })
+    Some(BlockForm::Thinking { text: fields.string("thinking")?, signature })
 }
 
 /// A command that the user ran with `!`, as text for the model.

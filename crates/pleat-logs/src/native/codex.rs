@@ -3,16 +3,16 @@
 use pleat_core::Dialect;
 use pleat_core::json::Json;
 
+use super::ConvertedLog;
 use super::fields::{Fields, elements};
-use super::items::Items;
+use super::history::{HistoryJson, Origin, ResponsesHistory};
 use super::records::Records;
-use super::{Converted, History, Origin};
-use crate::input::{Format, Skip, Skipped};
+use crate::{Format, Skip, Skipped};
 
 const WRAPPERS: &[&str] = &["compacted", "event_msg", "response_item", "session_meta", "turn_context"];
 
-/// How the user messages open that Codex writes itself. They are not turns that a rollback counts.
-const INJECTED_OPENINGS: &[&str] = &[
+/// How the user messages start that Codex writes itself. They are not turns that a rollback counts.
+const INJECTED_PREFIXES: &[&str] = &[
     "# AGENTS.md instructions",
     "<environment_context>",
     "<skill>",
@@ -33,7 +33,7 @@ fn is_old_bookkeeping(record: &Fields<'_>) -> bool {
     !record.has("type") && (is_header || record.has("record_type"))
 }
 
-pub(super) fn convert(text: &[u8]) -> Converted {
+pub(super) fn convert(text: &[u8]) -> ConvertedLog {
     let mut skipped = Skipped::default();
     let mut rollout = Rollout::default();
     Records::new(text).visit(&mut skipped, |record, line, skipped| {
@@ -42,15 +42,16 @@ pub(super) fn convert(text: &[u8]) -> Converted {
         }
     });
     let settings = [("model", rollout.model), ("instructions", rollout.instructions)];
-    let mut request = History::opening(&settings.map(|(name, value)| (name, value.map(Json::raw))), "input");
+    let mut request =
+        HistoryJson::request_start(&settings.map(|(name, value)| (name, value.map(Json::raw))), "input");
     let closing = rollout.items.finish(&mut request, &mut skipped);
     let model = rollout.model.and_then(Json::as_str).map(String::from);
-    Converted { format: Format::CodexLog, dialect: Dialect::Responses, model, request, closing, skipped }
+    ConvertedLog { format: Format::CodexLog, dialect: Dialect::Responses, model, request, closing, skipped }
 }
 
 #[derive(Default)]
 struct Rollout<'a> {
-    items: Items<'a>,
+    items: ResponsesHistory<'a>,
     /// How many items came before each turn that the user began.
     turn_starts: Vec<usize>,
     model: Option<Json<'a>>,
@@ -124,8 +125,8 @@ impl<'a> Rollout<'a> {
 }
 
 fn begins_turn(item: &Fields<'_>) -> bool {
-    let opening = || Fields::of(*elements(item.get("content")?)?.first()?)?.text("text");
+    let first_text = || Fields::of(*elements(item.get("content")?)?.first()?)?.text("text");
     let is_injected =
-        |text: &str| INJECTED_OPENINGS.iter().any(|opening| text.trim_start().starts_with(opening));
-    item.is("role", "user") && !opening().is_some_and(|text| is_injected(&text))
+        |text: &str| INJECTED_PREFIXES.iter().any(|prefix| text.trim_start().starts_with(prefix));
+    item.is("role", "user") && !first_text().is_some_and(|text| is_injected(&text))
 }

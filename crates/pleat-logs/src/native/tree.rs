@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use crate::input::{Skip, Skipped};
+use crate::{Skip, Skipped};
 
 /// What a record says that it follows.
 pub(super) enum Parent<'a> {
@@ -27,7 +27,7 @@ pub(super) struct Tree<'a, T> {
 }
 
 /// A record, and whether the main branch runs through it.
-pub(super) struct Placed<T> {
+pub(super) struct OrderedRecord<T> {
     pub(super) value: T,
     pub(super) is_main: bool,
 }
@@ -50,7 +50,11 @@ impl<'a, T> Tree<'a, T> {
 
     /// Every record, with the main branch in order: the way from the root to the last that `may_end` it.
     /// Other records stand where the file has them.
-    pub(super) fn place(self, may_end: impl Fn(&T) -> bool, skipped: &mut Skipped) -> Vec<Placed<T>> {
+    pub(super) fn into_ordered(
+        self,
+        may_end: impl Fn(&T) -> bool,
+        skipped: &mut Skipped,
+    ) -> Vec<OrderedRecord<T>> {
         let leaf = self.nodes.iter().rposition(|node| may_end(&node.value));
         let mut ranks: Vec<_> = (0..self.nodes.len()).map(|index| (index, None)).collect();
         let mut furthest = 0;
@@ -62,7 +66,10 @@ impl<'a, T> Tree<'a, T> {
         let mut ranked: Vec<_> =
             ranks.into_iter().zip(self.nodes.into_iter().map(|node| node.value)).collect();
         ranked.sort_unstable_by_key(|&(rank, _)| rank);
-        ranked.into_iter().map(|((_, depth), value)| Placed { value, is_main: depth.is_some() }).collect()
+        ranked
+            .into_iter()
+            .map(|((_, depth), value)| OrderedRecord { value, is_main: depth.is_some() })
+            .collect()
     }
 
     /// The leaf and its ancestors. A broken link goes on at the record before the earliest one met, so
