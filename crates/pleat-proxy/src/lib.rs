@@ -24,7 +24,7 @@ mod failure;
 mod headers;
 pub mod mcp;
 mod monitor;
-pub mod page;
+mod page;
 mod payload;
 mod proxy;
 mod relay;

@@ -1,10 +1,9 @@
-//! The recall tools as an MCP server, over standard streams or HTTP.
+//! The recall tools as an MCP server. The proxy serves it over HTTP; [`Server`] takes any transport.
 //!
 //! The server keeps nothing between requests. A handle says which conversation is meant, so any process that
 //! has the store can answer.
 
 pub(crate) mod http;
-mod stdio;
 
 use pleat_context::archive::{Archive, ToolSpec};
 use rmcp::model::{
@@ -15,8 +14,6 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 
-pub use self::stdio::serve_stdio;
-
 /// The server's name. Clients put it before each tool's name, which is how a request shows that it has them.
 pub const NAME: &str = "pleat";
 /// Where a proxy serves it.
@@ -25,8 +22,9 @@ pub const PATH: &str = "/_pleat/mcp";
 const INSTRUCTIONS: &str = "Opens what was folded away or shortened in this conversation. These tools need a \
     pleat: handle from a checkpoint or a stub; until you have seen one, nothing is out of view.";
 
+/// Answers the recall tools from this archive.
 #[derive(Clone)]
-struct Server(Archive);
+pub struct Server(pub Archive);
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {

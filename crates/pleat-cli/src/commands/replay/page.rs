@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 
 use pleat_context::{Error, Policy, Tokens};
 use pleat_core::secrets::mask;
-use pleat_proxy::page::{Figure, Money, Point, Replay, Story, Timeline, dollars, percent};
+use pleat_page::{
+    CallFigures, CostUnit, KeyFigure, RecordingDetails, ReplayReport, Timeline, dollars, percent,
+};
 
 use super::findings::{Comparison, Finding, Findings};
 use super::sources::short_name;
@@ -27,7 +29,7 @@ pub(super) struct Page {
     /// How many stories have been made, kept or not.
     told: usize,
     /// By the tokens that their full history sends, the most first.
-    stories: Vec<(Reverse<Tokens>, Story)>,
+    stories: Vec<(Reverse<Tokens>, RecordingDetails)>,
 }
 
 impl Page {
@@ -69,12 +71,12 @@ impl Page {
         let totals = findings.totals();
         let mut listed: Vec<_> = findings.recordings.iter().collect();
         listed.sort_by_key(|finding| Reverse(finding.comparison.full.prompt_tokens));
-        let page = Replay {
+        let page = ReplayReport {
             figures: totals.first().map(figures).unwrap_or_default(),
             totals: totals.iter().map(|total| (total.caption(), tables::of_policies(total))).collect(),
             recordings: findings.recordings.len(),
             listed: tables::of_recordings(&findings.policies, listed.into_iter().take(MOST_LISTED)),
-            stories: self.stories.into_iter().map(|(_, story)| story).collect(),
+            detailed: self.stories.into_iter().map(|(_, story)| story).collect(),
             notes: notes::of(findings),
         };
         let html = page.to_html().map_err(CliError::failed)?;
@@ -83,8 +85,8 @@ impl Page {
         Ok(self.path)
     }
 
-    fn story(&self, finding: &Finding, full: &Run, runs: &[Replayed]) -> Result<Story, Error> {
-        let money = if finding.comparison.is_priced { Money::Dollars } else { Money::Relative };
+    fn story(&self, finding: &Finding, full: &Run, runs: &[Replayed]) -> Result<RecordingDetails, Error> {
+        let cost_unit = if finding.comparison.is_priced { CostUnit::Dollars } else { CostUnit::Relative };
         let (mut title, mut timelines) = (String::new(), Vec::new());
         for Replayed { policy, run, archive, conversation } in runs {
             title = archive.list(1)?.pop().map(|summary| summary.title).unwrap_or_default();
@@ -94,14 +96,14 @@ impl Page {
                 policy.as_str(),
                 &archive.calls(conversation)?,
                 &points,
-                Some(money),
+                Some(cost_unit),
             );
             // A page gets passed around.
-            let tidy = |text: &str| replay::without_padding(&mask(text));
-            timeline.describe_folds(archive, conversation, self.bytes_per_run, tidy)?;
+            let clean_text = |text: &str| replay::without_padding(&mask(text));
+            timeline.describe_folds(archive, conversation, self.bytes_per_run, clean_text)?;
             timelines.push(timeline);
         }
-        Ok(Story {
+        Ok(RecordingDetails {
             title: mask(&title).to_string(),
             facts: [short_name(&finding.path)].into_iter().chain(finding.facts()).collect(),
             table: tables::of_policies(&finding.comparison),
@@ -111,8 +113,8 @@ impl Page {
     }
 }
 
-fn point((step, full): (&Step, &Step)) -> Point {
-    Point { tokens: step.prompt, full_tokens: full.prompt, cost: step.cost, full_cost: full.cost }
+fn point((step, full): (&Step, &Step)) -> CallFigures {
+    CallFigures { tokens: step.prompt, full_tokens: full.prompt, cost: step.cost, full_cost: full.cost }
 }
 
 /// The place of the default policy, or else of the first.
@@ -120,24 +122,24 @@ fn featured(comparison: &Comparison) -> usize {
     comparison.policies.iter().position(|(policy, _)| *policy == Policy::default()).unwrap_or(0)
 }
 
-fn figures(total: &Comparison) -> Vec<Figure> {
+fn figures(total: &Comparison) -> Vec<KeyFigure> {
     let Some((policy, tally)) = total.policies.get(featured(total)) else { return Vec::new() };
     let share = percent(tally.cost_beside(&total.full));
     let cost = if total.is_priced {
         let beside = format!("{share} of the full history’s {}", dollars(total.full.cost));
-        Figure::new(format!("Cost, {policy}"), dollars(tally.cost), beside)
+        KeyFigure::new(format!("Cost, {policy}"), dollars(tally.cost), beside)
     } else {
-        Figure::new(format!("Relative cost, {policy}"), share, "of the full history’s")
+        KeyFigure::new(format!("Relative cost, {policy}"), share, "of the full history’s")
     };
     let kept = |label, Missed { missed, of }, of_what| {
         let share = if of == 0 { "–".to_owned() } else { percent((of - missed) as f64 / of as f64) };
-        Figure::new(label, share, format!("{} of {of} {of_what}", of - missed))
+        KeyFigure::new(label, share, format!("{} of {of} {of_what}", of - missed))
     };
     let mut used = tally.names;
     used += tally.lines;
     vec![
         cost,
-        Figure::new(
+        KeyFigure::new(
             "Peak context",
             tally.peak_context,
             format!("tokens, against {}", total.full.peak_context),

@@ -1,7 +1,7 @@
 //! The tables, which read the same in a terminal and on the page.
 
 use pleat_context::Policy;
-use pleat_proxy::page::{Row, Table, dollars, percent};
+use pleat_page::{Row, Table, dollars, percent};
 
 use super::findings::{Comparison, Finding};
 use super::sources::short_name;

@@ -1,6 +1,6 @@
 //! The findings for a terminal.
 
-use pleat_proxy::page::Table;
+use pleat_page::Table;
 
 use super::findings::Findings;
 use super::sources::short_name;

@@ -4,10 +4,10 @@ use pleat_context::{Timestamp, Tokens};
 
 /// What costs are counted in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Money {
+pub enum CostUnit {
     /// Dollars.
     Dollars,
-    /// Nothing real: they are shown as shares of the full history's.
+    /// No currency: costs are shown as shares of the full history's.
     Relative,
 }
 
@@ -31,12 +31,12 @@ pub fn percent(share: f64) -> String {
 }
 
 /// `1 call`, `1,200 calls`.
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", Tokens(count as u64), if count == 1 { "" } else { "s" })
 }
 
 /// A round number on an axis: `0.5`, `20k`, `1.5M`.
-pub(super) fn brief(value: f64) -> String {
+pub(crate) fn brief(value: f64) -> String {
     let (scaled, suffix) = match value {
         1e6.. => (value / 1e6, "M"),
         1e3.. => (value / 1e3, "k"),
@@ -46,7 +46,7 @@ pub(super) fn brief(value: f64) -> String {
 }
 
 /// A round amount on an axis: `$0.005`, `$0.30`, `$2k`.
-pub(super) fn brief_dollars(amount: f64) -> String {
+pub(crate) fn brief_dollars(amount: f64) -> String {
     if (0.1..1e3).contains(&amount) && amount.fract() > 1e-6 {
         dollars(amount)
     } else {
@@ -55,7 +55,7 @@ pub(super) fn brief_dollars(amount: f64) -> String {
 }
 
 /// The page runs no script, so it cannot know the reader's time zone.
-pub(super) fn time(at: Timestamp) -> String {
+pub(crate) fn time(at: Timestamp) -> String {
     let written =
         jiff::Timestamp::from_millisecond(at.0).map(|at| at.strftime("%Y-%m-%d %H:%M UTC").to_string());
     written.unwrap_or_default()

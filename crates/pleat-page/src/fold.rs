@@ -3,52 +3,58 @@
 use pleat_context::archive::{Call, FoldDetail};
 use pleat_context::{FoldReason, FoldReport, Strategy};
 
-use super::excerpt::Excerpts;
-use super::numbers::counted;
+use crate::excerpt::Excerpts;
+use crate::numbers::counted;
 
 #[derive(Clone, Debug)]
-pub(super) struct Fold {
+pub(crate) struct FoldRow {
     /// The place of its call in the timeline, from 0.
-    pub(super) index: usize,
+    pub(crate) index: usize,
     /// The number of its call in the store.
-    pub(super) sequence: u64,
-    pub(super) report: FoldReport,
-    pub(super) sides: Option<Sides>,
+    pub(crate) sequence: u64,
+    pub(crate) report: FoldReport,
+    pub(crate) contents: Option<FoldContents>,
 }
 
+/// What the model saw after a fold, beside what the fold took away.
 #[derive(Clone, Debug)]
-pub(super) struct Sides {
-    pub(super) seen: Excerpts,
-    pub(super) seen_count: String,
-    pub(super) folded: Excerpts,
-    pub(super) folded_count: String,
+pub(crate) struct FoldContents {
+    pub(crate) seen: Excerpts,
+    pub(crate) seen_count: String,
+    pub(crate) folded: Excerpts,
+    pub(crate) folded_count: String,
 }
 
-impl Fold {
-    pub(super) fn of(index: usize, call: &Call) -> Option<Self> {
-        Some(Self { index, sequence: call.sequence, report: call.fold.clone()?, sides: None })
+impl FoldRow {
+    pub(crate) fn of(index: usize, call: &Call) -> Option<Self> {
+        Some(Self { index, sequence: call.sequence, report: call.fold.clone()?, contents: None })
     }
 
-    pub(super) fn describe(&mut self, detail: &FoldDetail, bytes: usize, tidy: &impl Fn(&str) -> String) {
-        self.sides = Some(Sides {
-            seen: Excerpts::of(&detail.view.items, bytes / 4 * 3, tidy),
+    pub(crate) fn describe(
+        &mut self,
+        detail: &FoldDetail,
+        bytes: usize,
+        clean_text: &impl Fn(&str) -> String,
+    ) {
+        self.contents = Some(FoldContents {
+            seen: Excerpts::of(&detail.view.items, bytes / 4 * 3, clean_text),
             seen_count: counted(detail.view.items.len(), "item"),
-            folded: Excerpts::of(&detail.folded, bytes / 4, tidy),
+            folded: Excerpts::of(&detail.folded, bytes / 4, clean_text),
             folded_count: counted(detail.folded.len(), "item"),
         });
     }
 
-    pub(super) fn label(&self) -> String {
+    pub(crate) fn label(&self) -> String {
         let FoldReport { tokens_before, tokens_after, .. } = self.report;
         format!("Call {}: {tokens_before} to {tokens_after} tokens. {}", self.index + 1, self.why())
     }
 
     /// What is left of the view, in percent.
-    pub(super) fn kept(&self) -> u64 {
+    pub(crate) fn kept(&self) -> u64 {
         (self.report.tokens_after * 100 / self.report.tokens_before.0).0.min(100)
     }
 
-    pub(super) fn why(&self) -> String {
+    pub(crate) fn why(&self) -> String {
         let what = match self.report.strategy {
             Strategy::PruneSufficient => format!("Pruned {}", counted(self.report.results_pruned, "result")),
             Strategy::CapSufficient => "Capped".to_owned(),

@@ -4,9 +4,9 @@ use askama::Template;
 use pleat_context::archive::{Archive, CacheBreak, Call};
 use pleat_context::{Error, Tokens};
 
-use super::chart::{Chart, Plot};
-use super::fold::Fold;
-use super::numbers::{Money, brief, brief_dollars, dollars, percent, time};
+use crate::chart::{Chart, Plot};
+use crate::fold::FoldRow;
+use crate::numbers::{CostUnit, brief, brief_dollars, dollars, percent, time};
 
 /// Of more folds or cache breaks than this, the latest are shown.
 const MOST_LISTED: usize = 60;
@@ -14,7 +14,7 @@ const MOST_BYTES_OF_A_FOLD: usize = 400 * 1024;
 
 /// What one call came to, and what it would have with the full history.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Point {
+pub struct CallFigures {
     /// The size of its prompt.
     pub tokens: Tokens,
     /// The size of the full history.
@@ -29,19 +29,19 @@ pub struct Point {
 #[derive(Clone, Debug, Template)]
 #[template(path = "timeline.html")]
 pub struct Timeline {
-    pub(super) name: String,
+    pub(crate) name: String,
     id: String,
     /// In a live page, the link to its conversation.
     link: Option<String>,
     charts: Vec<Chart>,
-    folds: Vec<Fold>,
+    folds: Vec<FoldRow>,
     fold_count: usize,
-    breaks: Vec<Break>,
+    breaks: Vec<CacheBreakRow>,
     break_count: usize,
 }
 
 #[derive(Clone, Debug)]
-struct Break {
+struct CacheBreakRow {
     call: usize,
     at: String,
     causes: String,
@@ -51,44 +51,53 @@ struct Break {
 }
 
 impl Timeline {
-    /// `points` has one entry for each of `calls`. Without `money` there is no chart of costs. `id` tells its
+    /// `points` has one entry for each of `calls`. Without `cost_unit` there is no chart of costs. `id` tells its
     /// anchors from those of other timelines on the page.
-    pub fn new(id: &str, name: &str, calls: &[Call], points: &[Point], money: Option<Money>) -> Self {
+    pub fn new(
+        id: &str,
+        name: &str,
+        calls: &[Call],
+        points: &[CallFigures],
+        cost_unit: Option<CostUnit>,
+    ) -> Self {
         let numbered = || calls.iter().enumerate();
-        let (folds, fold_count) = latest(numbered().filter_map(|(index, call)| Fold::of(index, call)));
-        let (breaks, break_count) = latest(numbered().filter_map(|(index, call)| Break::of(index, call)));
+        let (folds, fold_count) = latest(numbered().filter_map(|(index, call)| FoldRow::of(index, call)));
+        let (breaks, break_count) =
+            latest(numbered().filter_map(|(index, call)| CacheBreakRow::of(index, call)));
         let (id, name) = (id.to_owned(), name.to_owned());
         let mut timeline =
             Self { id, name, link: None, charts: Vec::new(), folds, fold_count, breaks, break_count };
         let context = timeline.context_chart(points, calls.last().map(|call| call.window));
-        timeline.charts =
-            [context].into_iter().chain(money.map(|money| timeline.cost_chart(points, money))).collect();
+        timeline.charts = [context]
+            .into_iter()
+            .chain(cost_unit.map(|cost_unit| timeline.cost_chart(points, cost_unit)))
+            .collect();
         timeline
     }
 
     /// Adds what the model saw and what was taken away to each fold, in about `bytes` for all of them.
-    /// `tidy` gets each text before it is shown.
+    /// `clean_text` gets each text before it is shown.
     pub fn describe_folds(
         &mut self,
         archive: &Archive,
         conversation: &str,
         bytes: usize,
-        tidy: impl Fn(&str) -> String,
+        clean_text: impl Fn(&str) -> String,
     ) -> Result<(), Error> {
         let each = (bytes / self.folds.len().max(1)).min(MOST_BYTES_OF_A_FOLD);
         for fold in &mut self.folds {
-            fold.describe(&archive.fold_detail(conversation, fold.sequence)?, each, &tidy);
+            fold.describe(&archive.fold_detail(conversation, fold.sequence)?, each, &clean_text);
         }
         Ok(())
     }
 
     /// Makes it part of a live page at `link`. Its folds are then opened one at a time, by a link each.
-    pub(super) fn served_at(self, link: String) -> Self {
+    pub(crate) fn served_at(self, link: String) -> Self {
         Self { link: Some(link), ..self }
     }
 
     /// Opens the fold of the call with this `sequence` number.
-    pub(super) fn open_fold(
+    pub(crate) fn open_fold(
         &mut self,
         archive: &Archive,
         conversation: &str,
@@ -100,13 +109,14 @@ impl Timeline {
         Ok(())
     }
 
-    fn anchor(&self, fold: &Fold) -> String {
+    fn anchor(&self, fold: &FoldRow) -> String {
         format!("{}-{}", self.id, fold.index + 1)
     }
 
-    fn context_chart(&self, points: &[Point], window: Option<Tokens>) -> Chart {
-        let series = |size: fn(&Point) -> Tokens| points.iter().map(|point| size(point).as_f64()).collect();
-        let peak = |size: fn(&Point) -> Tokens| points.iter().map(size).max().unwrap_or_default();
+    fn context_chart(&self, points: &[CallFigures], window: Option<Tokens>) -> Chart {
+        let series =
+            |size: fn(&CallFigures) -> Tokens| points.iter().map(|point| size(point).as_f64()).collect();
+        let peak = |size: fn(&CallFigures) -> Tokens| points.iter().map(size).max().unwrap_or_default();
         let (own, full) = (peak(|point| point.tokens), peak(|point| point.full_tokens));
         let summary = format!("At most {own} tokens, against {full}.");
 
@@ -119,20 +129,20 @@ impl Timeline {
         chart
     }
 
-    fn cost_chart(&self, points: &[Point], money: Money) -> Chart {
-        let total = |cost: fn(&Point) -> f64| points.iter().map(cost).sum::<f64>();
+    fn cost_chart(&self, points: &[CallFigures], cost_unit: CostUnit) -> Chart {
+        let total = |cost: fn(&CallFigures) -> f64| points.iter().map(cost).sum::<f64>();
         let (own, full) = (total(|point| point.cost), total(|point| point.full_cost).max(f64::MIN_POSITIVE));
-        let (title, summary, unit, label): (_, _, _, fn(f64) -> String) = match money {
-            Money::Dollars => {
+        let (title, summary, unit, label): (_, _, _, fn(f64) -> String) = match cost_unit {
+            CostUnit::Dollars => {
                 let summary = format!("{} in all, against {}.", dollars(own), dollars(full));
                 ("Cumulative cost", summary, 1.0, brief_dollars)
             }
-            Money::Relative => {
+            CostUnit::Relative => {
                 let summary = format!("{} of the full history’s. No prices are known.", percent(own / full));
                 ("Cumulative relative cost", summary, full, percent)
             }
         };
-        let series = |cost: fn(&Point) -> f64| {
+        let series = |cost: fn(&CallFigures) -> f64| {
             let add = |sum: &mut f64, point| {
                 *sum += cost(point);
                 Some(*sum / unit)
@@ -144,7 +154,7 @@ impl Timeline {
     }
 }
 
-impl Break {
+impl CacheBreakRow {
     fn of(index: usize, call: &Call) -> Option<Self> {
         let causes = &call.cache_breaks;
         let by = match causes.iter().filter(|cause| cause.is_pleats()).count() {

@@ -7,14 +7,14 @@ use base64::engine::general_purpose::STANDARD;
 use sha2::{Digest, Sha256};
 
 /// A browser hashes a style sheet as it has parsed it, with plain line ends.
-static STYLE: LazyLock<String> = LazyLock::new(|| include_str!("templates/style.css").replace('\r', ""));
+static STYLE: LazyLock<String> = LazyLock::new(|| include_str!("../templates/style.css").replace('\r', ""));
 
-pub(super) fn style() -> &'static str {
+pub(crate) fn style() -> &'static str {
     &STYLE
 }
 
-/// The Content-Security-Policy. `data:` is for the icon, without which a browser would ask the upstream for one.
-pub(super) fn policy() -> String {
+/// The policy of every page. `data:` is for the icon, without which a browser would ask the upstream for one.
+pub fn content_security_policy() -> String {
     let hash = STANDARD.encode(Sha256::digest(style()));
     format!(
         "default-src 'none'; style-src 'sha256-{hash}'; img-src data:; base-uri 'none'; form-action 'self'"
@@ -23,13 +23,13 @@ pub(super) fn policy() -> String {
 
 /// A number worth seeing first.
 #[derive(Clone, Debug)]
-pub struct Figure {
-    pub(super) label: String,
-    pub(super) value: String,
-    pub(super) note: String,
+pub struct KeyFigure {
+    pub(crate) label: String,
+    pub(crate) value: String,
+    pub(crate) note: String,
 }
 
-impl Figure {
+impl KeyFigure {
     /// `note` says what `value` is measured against.
     pub fn new(label: impl Into<String>, value: impl ToString, note: impl Into<String>) -> Self {
         Self { label: label.into(), value: value.to_string(), note: note.into() }
@@ -56,7 +56,7 @@ pub struct Row {
 
 impl Row {
     /// The filled part of the bar in `column`, in percent.
-    pub(super) fn bar_in(&self, column: &usize) -> Option<f64> {
+    pub(crate) fn bar_in(&self, column: &usize) -> Option<f64> {
         self.bar.filter(|(own, _)| own == column).map(|(_, share)| (share.clamp(0.0, 1.0) * 100.0).round())
     }
 }

@@ -9,7 +9,7 @@ const MOST_STEPS: f64 = 5.0;
 
 #[derive(Clone, Debug, Template)]
 #[template(path = "chart.html")]
-pub(super) struct Chart {
+pub(crate) struct Chart {
     title: &'static str,
     /// What the drawing shows, in a sentence.
     summary: String,
@@ -38,7 +38,7 @@ struct Mark {
 }
 
 /// Two series with a value for each call.
-pub(super) struct Plot {
+pub(crate) struct Plot {
     own: Vec<f64>,
     full: Vec<f64>,
     step: f64,
@@ -46,14 +46,14 @@ pub(super) struct Plot {
 }
 
 impl Plot {
-    pub(super) fn new(own: Vec<f64>, full: Vec<f64>) -> Self {
+    pub(crate) fn new(own: Vec<f64>, full: Vec<f64>) -> Self {
         let highest = own.iter().chain(&full).copied().filter(|value| value.is_finite()).fold(1e-4, f64::max);
         let step = round_step(highest);
         Self { own, full, step, top: (highest / step - 1e-9).ceil() * step }
     }
 
     /// `label` writes a value on the axis.
-    pub(super) fn chart(
+    pub(crate) fn chart(
         &self,
         title: &'static str,
         summary: String,
@@ -77,12 +77,12 @@ impl Plot {
     }
 
     /// Draws a rule across `chart`, unless it would lie above it.
-    pub(super) fn limit(&self, chart: &mut Chart, value: f64, label: String) {
+    pub(crate) fn limit(&self, chart: &mut Chart, value: f64, label: String) {
         chart.limit = (value <= self.top).then(|| Tick { at: self.y(value), label });
     }
 
     /// Puts a dot on the own series at the call with this `index`.
-    pub(super) fn mark(&self, chart: &mut Chart, index: usize, label: String, link: String) {
+    pub(crate) fn mark(&self, chart: &mut Chart, index: usize, label: String, link: String) {
         let value = self.own.get(index);
         chart.marks.extend(value.map(|value| Mark { x: self.x(index), y: self.y(*value), label, link }));
     }

@@ -7,10 +7,10 @@ use pleat_context::archive::{
 };
 use pleat_context::{Error, Handle, Timestamp};
 
-use super::excerpt::visible;
-use super::frame::{self, Figure};
-use super::numbers::{Money, counted, dollars, percent, time};
-use super::timeline::{Point, Timeline};
+use crate::excerpt::visible;
+use crate::frame::{self, KeyFigure};
+use crate::numbers::{CostUnit, counted, dollars, percent, time};
+use crate::timeline::{CallFigures, Timeline};
 
 const MOST_CONVERSATIONS: usize = 100;
 const HITS_A_PAGE: usize = 25;
@@ -30,7 +30,7 @@ pub(super) struct List {
 pub(super) struct Conversation {
     summary: ConversationSummary,
     facts: Vec<String>,
-    figures: Vec<Figure>,
+    figures: Vec<KeyFigure>,
     timeline: Option<Timeline>,
     unreported_calls: usize,
 }
@@ -75,11 +75,12 @@ impl Conversation {
         let summary = archive.list(1)?.pop().ok_or_else(|| Error::UnknownConversation(id.clone()))?;
         let (calls, totals) = (archive.calls(&id)?, archive.totals(None, Timestamp(i64::MIN))?);
 
-        let money = totals.cost.map(|_| Money::Dollars);
+        let cost_unit = totals.cost.map(|_| CostUnit::Dollars);
         let name = if summary.shadow { "pleat, had it been on" } else { "with pleat" };
         let points = points(&calls, &totals);
-        let mut timeline = Timeline::new("call", name, &calls, &points, money.filter(|_| !summary.shadow))
-            .served_at(link(&id));
+        let mut timeline =
+            Timeline::new("call", name, &calls, &points, cost_unit.filter(|_| !summary.shadow))
+                .served_at(link(&id));
         open_fold.map(|sequence| timeline.open_fold(&archive, &id, sequence)).transpose()?;
 
         let facts = [id, summary.model.clone(), counted(summary.calls, "call"), time(summary.updated)];
@@ -94,10 +95,10 @@ impl Conversation {
 }
 
 /// Summaries are written between calls, so their cost is drawn in equal parts at the folds.
-fn points(calls: &[Call], totals: &Totals) -> Vec<Point> {
+fn points(calls: &[Call], totals: &Totals) -> Vec<CallFigures> {
     let is_charged = |call: &Call| call.fold.is_some() || (totals.folds == 0 && Some(call) == calls.last());
     let part = totals.summary_cost / totals.folds.max(1) as f64;
-    let point = |call: &Call| Point {
+    let point = |call: &Call| CallFigures {
         tokens: call.tokens,
         full_tokens: call.tokens_without_pleat,
         cost: call.cost.unwrap_or_default() + if is_charged(call) { part } else { 0.0 },
@@ -106,21 +107,23 @@ fn points(calls: &[Call], totals: &Totals) -> Vec<Point> {
     calls.iter().map(point).collect()
 }
 
-fn figures(latest: &Call, totals: &Totals) -> Vec<Figure> {
+fn figures(latest: &Call, totals: &Totals) -> Vec<KeyFigure> {
     let cost = match totals.cost.zip(totals.cost_without_pleat) {
-        Some((cost, _)) if latest.shadow => Figure::new("Cost", dollars(cost), "with the full history sent"),
-        Some((cost, full)) => {
-            Figure::new("Cost", dollars(cost), format!("against about {} in full", dollars(full)))
+        Some((cost, _)) if latest.shadow => {
+            KeyFigure::new("Cost", dollars(cost), "with the full history sent")
         }
-        None => Figure::new("Cost", "–", "no prices or no usage are known"),
+        Some((cost, full)) => {
+            KeyFigure::new("Cost", dollars(cost), format!("against about {} in full", dollars(full)))
+        }
+        None => KeyFigure::new("Cost", "–", "no prices or no usage are known"),
     };
     let label = if latest.outcome == Outcome::Refused { "Context, refused" } else { "Context now" };
     let hit_rate = totals.cache_hit_rate.map_or("–".to_owned(), percent);
     vec![
         cost,
-        Figure::new(label, latest.tokens, format!("tokens, of {} in full", latest.tokens_without_pleat)),
-        Figure::new("Folds", totals.folds, format!("in a window of {}", latest.window)),
-        Figure::new("Read from the cache", hit_rate, "of all prompt tokens"),
+        KeyFigure::new(label, latest.tokens, format!("tokens, of {} in full", latest.tokens_without_pleat)),
+        KeyFigure::new("Folds", totals.folds, format!("in a window of {}", latest.window)),
+        KeyFigure::new("Read from the cache", hit_rate, "of all prompt tokens"),
     ]
 }
 

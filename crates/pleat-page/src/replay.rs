@@ -2,30 +2,31 @@
 
 use askama::Template;
 
-use super::frame::{self, Figure, Table};
-use super::timeline::Timeline;
+use crate::RenderError;
+use crate::frame::{self, KeyFigure, Table};
+use crate::timeline::Timeline;
 
 /// The page of a replay.
 #[derive(Debug, Template)]
 #[template(path = "replay.html")]
-pub struct Replay {
+pub struct ReplayReport {
     /// What to see first.
-    pub figures: Vec<Figure>,
+    pub figures: Vec<KeyFigure>,
     /// How many recordings were replayed.
     pub recordings: usize,
     /// The policies over all of them, with captions.
     pub totals: Vec<(String, Table)>,
     /// The largest of them.
     pub listed: Table,
-    /// Those that are told in full.
-    pub stories: Vec<Story>,
+    /// Those that are shown with their charts and folds.
+    pub detailed: Vec<RecordingDetails>,
     /// What the figures cannot show.
     pub notes: Vec<String>,
 }
 
 /// One recording under each policy.
 #[derive(Debug)]
-pub struct Story {
+pub struct RecordingDetails {
     /// The start of its first request.
     pub title: String,
     /// Its file, its model and the like.
@@ -38,9 +39,9 @@ pub struct Story {
     pub shown_first: usize,
 }
 
-impl Replay {
+impl ReplayReport {
     /// The whole file.
-    pub fn to_html(&self) -> Result<String, askama::Error> {
+    pub fn to_html(&self) -> Result<String, RenderError> {
         self.render()
     }
 }

@@ -3,37 +3,37 @@
 use pleat_context::Handle;
 use pleat_context::archive::{Shown, ViewItem};
 
-use super::numbers::counted;
+use crate::numbers::counted;
 
 /// About what an item's markup and its first line take.
 const FRAME_BYTES: usize = 500;
 const LEAST_TEXT_BYTES: usize = 200;
-const OPENING_CHARS: usize = 140;
+const PREVIEW_CHARS: usize = 140;
 
 /// Some items, without those in the middle if they are too many.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Excerpts {
-    pub(super) items: Vec<Excerpt>,
+pub(crate) struct Excerpts {
+    pub(crate) items: Vec<Excerpt>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Excerpt {
+pub(crate) struct Excerpt {
     /// How many items just before it are not listed.
-    pub(super) skipped: Option<String>,
-    pub(super) role: &'static str,
+    pub(crate) skipped: Option<String>,
+    pub(crate) role: &'static str,
     /// How it differs from the original.
-    pub(super) change: Option<&'static str>,
-    pub(super) is_checkpoint: bool,
-    pub(super) handle: Option<Handle>,
-    pub(super) opening: String,
-    pub(super) text: String,
+    pub(crate) change: Option<&'static str>,
+    pub(crate) is_checkpoint: bool,
+    pub(crate) handle: Option<Handle>,
+    pub(crate) preview: String,
+    pub(crate) text: String,
     /// How much of its end is not shown.
-    pub(super) rest: Option<String>,
+    pub(crate) rest: Option<String>,
 }
 
 impl Excerpts {
     /// A checkpoint may take three quarters of `bytes`, and the other items share the rest.
-    pub(super) fn of(items: &[ViewItem], bytes: usize, tidy: &impl Fn(&str) -> String) -> Self {
+    pub(crate) fn of(items: &[ViewItem], bytes: usize, clean_text: &impl Fn(&str) -> String) -> Self {
         let is_checkpoint = |item: &ViewItem| item.shown == Shown::Checkpoint;
         let checkpoint = items.iter().find(|item| is_checkpoint(item));
         let for_checkpoint = checkpoint.map_or(0, |item| escaped_len(&item.text).min(bytes / 4 * 3));
@@ -45,7 +45,12 @@ impl Excerpts {
         for (index, item) in items.iter().enumerate() {
             if index < listed / 2 || items.len() - index <= listed.div_ceil(2) || is_checkpoint(item) {
                 let room = if is_checkpoint(item) { for_checkpoint } else { each };
-                excerpts.items.push(Excerpt::of(item, &tidy(&item.text), room, std::mem::take(&mut skipped)));
+                excerpts.items.push(Excerpt::of(
+                    item,
+                    &clean_text(&item.text),
+                    room,
+                    std::mem::take(&mut skipped),
+                ));
             } else {
                 skipped += 1;
             }
@@ -66,7 +71,7 @@ impl Excerpt {
                 .then(|| item.shown.as_str()),
             is_checkpoint,
             handle: item.handle.clone(),
-            opening: visible(&words.take(OPENING_CHARS).collect::<String>()),
+            preview: visible(&words.take(PREVIEW_CHARS).collect::<String>()),
             text: visible(shown),
             rest: (!rest.is_empty()).then(|| counted(rest.chars().count(), "more character")),
         }
@@ -74,7 +79,7 @@ impl Excerpt {
 }
 
 /// `text` with a mark for each character that would vanish, or reorder what follows it.
-pub(super) fn visible(text: &str) -> String {
+pub(crate) fn visible(text: &str) -> String {
     text.replace(is_hidden, "\u{FFFD}")
 }
 
