@@ -73,10 +73,23 @@ pub mod store {
 /// What pleat's own crates share. No part of the public interface.
 #[doc(hidden)]
 pub mod internal {
+    pub use pleat_core::checkpoint::typed_text;
+    pub use pleat_core::clip::first_line;
+    pub use pleat_core::count::{O200k, tokens};
+    pub use pleat_core::dialect::fields::Fields;
+    pub use pleat_core::dialect::head::{Head, HeadId};
+    pub use pleat_core::item::Item;
+    pub use pleat_core::message::{Message, Part};
+    pub use pleat_core::models::{Prices, lookup as model_facts};
+    pub use pleat_core::request::{Envelope, Request};
+    pub use pleat_core::secrets::mask;
+    pub use pleat_core::settings::Settings;
+
     pub use crate::caller::{caller, work_for};
     pub use crate::config::{
         Sections, ServeSection, SkillsSection, SummarizerSection, key_named, parse_duration,
     };
     pub use crate::endpoint::{install_tls, is_loopback};
+    pub use crate::engine::profile::ModelProfile;
     pub use crate::engine::terms::ASSUMED_WINDOW;
 }

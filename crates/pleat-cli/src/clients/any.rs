@@ -3,7 +3,7 @@
 use pleat_context::Dialect;
 use pleat_proxy::{HeaderMap, Upstream};
 
-use super::{Arguments, Client, Launch, Link, base_url, variable};
+use super::{Arguments, Client, Launch, ProxyLink, base_url, variable};
 use crate::error::Result;
 
 const ANTHROPIC: &str = "ANTHROPIC_BASE_URL";
@@ -11,13 +11,13 @@ const OPENAI: &str = "OPENAI_BASE_URL";
 /// The older name. A program that still reads it would go around pleat.
 const OLD_OPENAI: &str = "OPENAI_API_BASE";
 
-pub(super) struct Any {
+pub(super) struct GenericClient {
     arguments: Arguments,
     anthropic: Option<Upstream>,
     openai: Option<Upstream>,
 }
 
-impl Any {
+impl GenericClient {
     pub(super) fn inspect(arguments: Arguments) -> Result<Self> {
         let set = |name| base_url(name, variable(name));
         let openai = set(if variable(OPENAI).is_some() { OPENAI } else { OLD_OPENAI })?;
@@ -25,12 +25,12 @@ impl Any {
     }
 }
 
-impl Client for Any {
+impl Client for GenericClient {
     fn upstream(&self, dialect: Dialect, _: &HeaderMap) -> Option<Upstream> {
         if dialect == Dialect::Messages { self.anthropic.clone() } else { self.openai.clone() }
     }
 
-    fn launch(&self, link: &Link) -> Result<Launch> {
+    fn launch(&self, link: &ProxyLink) -> Result<Launch> {
         let mut variables = vec![(ANTHROPIC, link.url.clone()), (OPENAI, link.v1())];
         variables.extend(variable(OLD_OPENAI).map(|_| (OLD_OPENAI, link.v1())));
         Ok(Launch { arguments: self.arguments.unchanged(), variables, file: None })

@@ -6,7 +6,7 @@ use std::ops::Range;
 pub(super) struct Arguments(Vec<OsString>);
 
 /// One use of an option.
-pub(super) struct Found<'a> {
+pub(super) struct OptionUse<'a> {
     /// The one or two arguments that it takes up.
     pub(super) place: Range<usize>,
     pub(super) value: &'a str,
@@ -18,16 +18,16 @@ impl Arguments {
     }
 
     /// Each use of an option with one of these `names`: `--name value`, `--name=value` or `-nvalue`.
-    pub(super) fn find(&self, names: &[&str]) -> Vec<Found<'_>> {
+    pub(super) fn find(&self, names: &[&str]) -> Vec<OptionUse<'_>> {
         let found = self.options().enumerate().filter_map(|(at, argument)| {
             if names.contains(&argument) {
-                return Some(Found { place: at..at + 2, value: self.0.get(at + 1)?.to_str()? });
+                return Some(OptionUse { place: at..at + 2, value: self.0.get(at + 1)?.to_str()? });
             }
             let value = names.iter().find_map(|name| {
                 let rest = argument.strip_prefix(name)?;
                 rest.strip_prefix('=').or(Some(rest).filter(|_| !name.starts_with("--")))
             });
-            Some(Found { place: at..at + 1, value: value? })
+            Some(OptionUse { place: at..at + 1, value: value? })
         });
         found.collect()
     }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
 use super::layers::{self, Layers};
-use super::{Arguments, Client, Launch, Link, base_url, folder, variable};
+use super::{Arguments, Client, Launch, ProxyLink, base_url, folder, variable};
 use crate::error::{CliError, Result};
 
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
@@ -62,7 +62,7 @@ impl Claude {
     }
 
     /// Only `--settings` overrides a base URL in a settings file, and only the last `--settings` counts.
-    fn overriding_settings(&self, link: &Link) -> Result<Launch> {
+    fn overriding_settings(&self, link: &ProxyLink) -> Result<Launch> {
         let mut settings = given_settings(&self.arguments)?;
         layers::put(&mut settings, &["env", BASE_URL], link.url.as_str());
         let Some(given) = self.arguments.find(SETTINGS).pop() else {
@@ -85,7 +85,7 @@ impl Client for Claude {
         self.upstream.clone()
     }
 
-    fn launch(&self, link: &Link) -> Result<Launch> {
+    fn launch(&self, link: &ProxyLink) -> Result<Launch> {
         let mut launch = match self.settings.get(&["env", BASE_URL]) {
             Some(_) => self.overriding_settings(link)?,
             None => Launch { arguments: self.arguments.unchanged(), ..Launch::default() },

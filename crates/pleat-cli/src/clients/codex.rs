@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use pleat_context::Dialect;
-use pleat_core::settings::Settings;
+use pleat_context::internal::Settings;
 use pleat_proxy::{HeaderMap, Upstream, mcp};
 use serde_json::Value;
 
 use super::layers::{self, Layers};
-use super::{Arguments, Client, Launch, Link, base_url, folder, variable};
+use super::{Arguments, Client, Launch, ProxyLink, base_url, folder, variable};
 use crate::error::{CliError, Result};
 
 const OVERRIDE: &[&str] = &["-c", "--config"];
@@ -56,7 +56,7 @@ impl Client for Codex {
         self.configured.clone().or(login.map(Upstream::standing_for_v1)).or_else(|| self.inherited.clone())
     }
 
-    fn launch(&self, link: &Link) -> Result<Launch> {
+    fn launch(&self, link: &ProxyLink) -> Result<Launch> {
         let (mut overrides, mut variables) = (Vec::new(), Vec::new());
         match &self.provider {
             Provider::OpenAi => overrides.push(format!(r#"openai_base_url="{}""#, link.v1())),

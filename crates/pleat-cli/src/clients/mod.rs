@@ -24,7 +24,7 @@ use crate::error::{CliError, Result};
 
 /// The clients that have a module of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Kind {
+pub(crate) enum ClientKind {
     Claude,
     Codex,
     Opencode,
@@ -38,7 +38,7 @@ pub(crate) trait Client: Send + Sync {
     fn upstream(&self, dialect: Dialect, headers: &HeaderMap) -> Option<Upstream>;
 
     /// How to start it so that it calls `link`.
-    fn launch(&self, link: &Link) -> Result<Launch>;
+    fn launch(&self, link: &ProxyLink) -> Result<Launch>;
 
     /// Settings of pleat's that suit it. Whatever the user has set overrides them.
     fn defaults(&self) -> toml::Table {
@@ -52,7 +52,7 @@ pub(crate) trait Client: Send + Sync {
 }
 
 /// The proxy that a client is to call.
-pub(crate) struct Link {
+pub(crate) struct ProxyLink {
     /// Its origin, without `/v1`.
     pub(crate) url: String,
     /// Whether it folds. If not, the client must go on compacting by itself.
@@ -69,22 +69,22 @@ pub(crate) struct Launch {
 }
 
 /// The facts about a client that are known without looking at it.
-pub(crate) struct Known {
-    pub(crate) kind: Kind,
+pub(crate) struct KnownClient {
+    pub(crate) kind: ClientKind,
     pub(crate) command: &'static str,
     pub(crate) package: &'static str,
 }
 
-pub(crate) const KNOWN: [Known; 3] = [
-    Known { kind: Kind::Claude, command: "claude", package: "@anthropic-ai/claude-code" },
-    Known { kind: Kind::Codex, command: "codex", package: "@openai/codex" },
-    Known { kind: Kind::Opencode, command: "opencode", package: "opencode-ai" },
+pub(crate) const KNOWN_CLIENTS: [KnownClient; 3] = [
+    KnownClient { kind: ClientKind::Claude, command: "claude", package: "@anthropic-ai/claude-code" },
+    KnownClient { kind: ClientKind::Codex, command: "codex", package: "@openai/codex" },
+    KnownClient { kind: ClientKind::Opencode, command: "opencode", package: "opencode-ai" },
 ];
 
-impl Known {
+impl KnownClient {
     /// The client that goes by the name of `program`.
     pub(crate) fn called(program: &Path) -> Option<&'static Self> {
-        KNOWN.iter().find(|known| program.file_stem().is_some_and(|stem| stem == known.command))
+        KNOWN_CLIENTS.iter().find(|known| program.file_stem().is_some_and(|stem| stem == known.command))
     }
 
     pub(crate) fn how_to_install(&self) -> String {
@@ -92,7 +92,7 @@ impl Known {
     }
 }
 
-impl Kind {
+impl ClientKind {
     /// Reads the set-up that `program` would have with these arguments.
     pub(crate) fn inspect(self, program: &Program, arguments: Vec<OsString>) -> Result<Box<dyn Client>> {
         let arguments = Arguments::new(arguments);
@@ -100,12 +100,12 @@ impl Kind {
             Self::Claude => Box::new(claude::Claude::inspect(arguments)?),
             Self::Codex => Box::new(codex::Codex::inspect(arguments)?),
             Self::Opencode => Box::new(opencode::OpenCode::inspect(program, arguments)?),
-            Self::Any => Box::new(any::Any::inspect(arguments)?),
+            Self::Any => Box::new(any::GenericClient::inspect(arguments)?),
         })
     }
 }
 
-impl Link {
+impl ProxyLink {
     pub(crate) fn mcp_url(&self) -> String {
         format!("{}{}", self.url, mcp::PATH)
     }

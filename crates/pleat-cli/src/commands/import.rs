@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use pleat_context::internal::{Item, Request};
 use pleat_context::{Config, Dialect, Engine, PrepareOptions, Role, Tokens};
-use pleat_core::item::Item;
-use pleat_core::request::Request;
 use pleat_logs::{Format, Input, Skipped};
 use serde::Serialize;
 

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use pleat_context::archive::ConversationSummary;
-use pleat_core::clip::first_line;
+use pleat_context::internal::first_line;
 
 use crate::error::Result;
 use crate::flags::ArchiveFlags;

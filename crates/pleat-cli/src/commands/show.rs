@@ -2,7 +2,7 @@
 
 use pleat_context::FoldReport;
 use pleat_context::archive::{BranchTip, ConversationSummary, Overview, RecordedFold, Shown, ViewItem};
-use pleat_core::clip::first_line;
+use pleat_context::internal::first_line;
 
 use crate::error::Result;
 use crate::flags::ConversationFlags;

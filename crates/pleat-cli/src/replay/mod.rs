@@ -3,25 +3,26 @@
 //! Invariant: nothing here prints, opens a connection or touches the user's store. The agent's replies are
 //! the recorded ones whatever it is shown, so a replay measures what was in view, never how a model would act.
 
+mod fragments;
 mod needs;
 mod provider;
 mod recording;
-mod stand_in;
+mod summarizer;
 mod tally;
 #[cfg(test)]
 mod tests;
-mod traces;
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pleat_context::archive::Archive;
+use pleat_context::internal::ModelProfile;
 use pleat_context::{Config, ConfigError, Engine, Policy, PrepareOptions, Tokens, Usage};
 
-use self::needs::Sight;
-use self::provider::Provider;
+use self::needs::VisibleFragments;
+use self::provider::SimulatedProvider;
 pub(crate) use self::recording::Recording;
-pub(crate) use self::stand_in::without_padding;
+pub(crate) use self::summarizer::without_padding;
 pub(crate) use self::tally::{Missed, Tally};
 
 /// Why a conversation that could be read cannot be replayed.
@@ -43,37 +44,37 @@ pub(crate) enum ReplayError {
 
 /// One pass over a recording.
 #[derive(Debug, Default)]
-pub(crate) struct Run {
+pub(crate) struct ReplayRun {
     pub(crate) tally: Tally,
-    pub(crate) steps: Vec<Step>,
+    pub(crate) calls: Vec<ReplayedCall>,
 }
 
-/// One call of a [`Run`].
+/// One call of a [`ReplayRun`].
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Step {
+pub(crate) struct ReplayedCall {
     pub(crate) prompt: Tokens,
     /// With that of any summary that was written for it.
     pub(crate) cost: f64,
 }
 
-/// A [`Run`] under a policy, with the Engine's own record of it.
+/// A [`ReplayRun`] under a policy, with the Engine's own record of it.
 #[derive(Debug)]
-pub(crate) struct Replayed {
+pub(crate) struct PolicyRun {
     pub(crate) policy: Policy,
-    pub(crate) run: Run,
+    pub(crate) run: ReplayRun,
     pub(crate) archive: Archive,
     pub(crate) conversation: String,
 }
 
 /// What the recording comes to when every call sends all that came before it.
-pub(crate) fn full_history(recording: &Recording) -> Run {
-    let (mut provider, mut run) = (Provider::new(recording), Run::default());
+pub(crate) fn full_history(recording: &Recording) -> ReplayRun {
+    let (mut provider, mut run) = (SimulatedProvider::new(recording), ReplayRun::default());
     for call in &recording.calls {
         provider.now = call.at;
         let usage = provider.answer(recording.request.envelope(), recording.history(call), call.reply);
         run.bill(recording, usage, &[]);
     }
-    (run.tally.names, run.tally.lines, run.tally.typed) = recording.needs.all_met();
+    (run.tally.names, run.tally.lines, run.tally.typed) = recording.needs.none_missed();
     run
 }
 
@@ -83,45 +84,62 @@ pub(crate) fn under_policy(
     config: &Config,
     policy: Policy,
     on_call: impl Fn(),
-) -> Result<Replayed, ReplayError> {
-    let provider = Arc::new(Mutex::new(Provider::new(recording)));
+) -> Result<PolicyRun, ReplayError> {
+    let provider = Arc::new(Mutex::new(SimulatedProvider::new(recording)));
     let engine = engine(config, policy, &provider)?;
-    let options = recording.options().agent_model(stand_in::summarizer(recording, &provider));
-    let mut player =
-        Player { recording, engine, options, provider, sight: Sight::default(), run: Run::default() };
+    // The length of a narrative depends on the policy.
+    let profile = ModelProfile::of(&engine, &recording.request, &recording.options());
+    let dialect = recording.request.envelope().dialect();
+    let options = recording.options().agent_model(summarizer::new(dialect, &profile, &provider));
+    let mut agent = SimulatedAgent {
+        recording,
+        engine,
+        options,
+        provider,
+        visible: VisibleFragments::default(),
+        run: ReplayRun::default(),
+    };
 
     let mut conversation = None;
     for (index, call) in recording.calls.iter().enumerate() {
         let failed = |source| ReplayError::Call { number: index + 1, source: Box::new(source) };
-        conversation = player.play(index, call).map_err(failed)?;
+        conversation = agent.play(index, call).map_err(failed)?;
         on_call();
     }
-    let Player { engine, provider, mut run, .. } = player;
+    let SimulatedAgent { engine, provider, mut run, .. } = agent;
     run.tally.typed = recording.needs.typed_missing_from(provider.lock().latest());
     let conversation = conversation.ok_or(ReplayError::PartialHistory)?;
-    Ok(Replayed { policy, run, archive: engine.archive(), conversation })
+    Ok(PolicyRun { policy, run, archive: engine.archive(), conversation })
 }
 
 /// An Engine with a store in memory, whose clock is the provider's.
-fn engine(config: &Config, policy: Policy, provider: &Arc<Mutex<Provider>>) -> Result<Engine, ReplayError> {
+fn engine(
+    config: &Config,
+    policy: Policy,
+    provider: &Arc<Mutex<SimulatedProvider>>,
+) -> Result<Engine, ReplayError> {
     let (mut config, provider) = (config.clone(), Arc::clone(provider));
     config.set("policy", policy.as_str())?;
     Ok(Engine::builder().config(config).clock(move || provider.lock().now).build()?)
 }
 
 /// The agent's side of a replay.
-struct Player<'a> {
+struct SimulatedAgent<'a> {
     recording: &'a Recording,
     engine: Engine,
     options: PrepareOptions,
-    provider: Arc<Mutex<Provider>>,
-    sight: Sight,
-    run: Run,
+    provider: Arc<Mutex<SimulatedProvider>>,
+    visible: VisibleFragments,
+    run: ReplayRun,
 }
 
-impl Player<'_> {
+impl SimulatedAgent<'_> {
     /// Makes one call, and returns the id of its conversation.
-    fn play(&mut self, index: usize, call: &recording::Call) -> Result<Option<String>, pleat_context::Error> {
+    fn play(
+        &mut self,
+        index: usize,
+        call: &recording::RecordedCall,
+    ) -> Result<Option<String>, pleat_context::Error> {
         self.provider.lock().now = call.at;
         let prepared = self.engine.prepare_with(self.recording.body(call), &self.options)?;
         let (view, usage, summaries) = {
@@ -133,8 +151,8 @@ impl Player<'_> {
         prepared.receipt.report_usage(Some(usage))?;
 
         self.run.bill(self.recording, usage, &summaries);
-        self.sight.move_to(view.items());
-        let (names, lines) = self.recording.needs.missing_at(index, &self.sight);
+        self.visible.move_to(view.items());
+        let (names, lines) = self.recording.needs.missing_at(index, &self.visible);
         self.run.tally.names += names;
         self.run.tally.lines += lines;
         self.run.tally.folds += usize::from(prepared.report.fold.is_some());
@@ -142,19 +160,19 @@ impl Player<'_> {
     }
 }
 
-impl Run {
+impl ReplayRun {
     fn bill(&mut self, recording: &Recording, usage: Usage, summaries: &[Usage]) {
         let prices = recording.prices_or_relative();
         let summary_cost = summaries.iter().fold(0.0, |sum, usage| sum + prices.cost(usage));
         let cost = prices.cost(&usage) + summary_cost;
-        self.steps.push(Step { prompt: usage.prompt, cost });
+        self.calls.push(ReplayedCall { prompt: usage.prompt, cost });
         self.tally += &Tally {
             calls: 1,
             cost,
             summary_cost,
             peak_context: usage.prompt,
             prompt_tokens: usage.prompt,
-            calls_over_window: usize::from(usage.prompt > recording.window),
+            calls_over_window: usize::from(usage.prompt > recording.profile.window),
             ..Tally::default()
         };
     }

@@ -6,37 +6,34 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use memchr::memmem;
-use pleat_core::Digest;
-use pleat_core::checkpoint::typed_text;
-use pleat_core::dialect::head::Head;
-use pleat_core::item::Item;
-use pleat_core::message::{Message, Part};
+use pleat_context::internal::{Head, Item, Message, Part, typed_text};
+use pleat_context::store::Digest;
 
 use super::Missed;
+use super::fragments::{self, Fragment};
 use super::provider::shared_start;
-use super::traces::{self, Trace};
 
 #[derive(Debug, Default)]
-pub(super) struct Needs {
+pub(super) struct NeededFragments {
     /// For each call, the names and the lines of its reply that the history before it had.
-    calls: Vec<(Vec<Trace>, Vec<Trace>)>,
+    calls: Vec<(Vec<Fragment>, Vec<Fragment>)>,
     /// What the person typed, with the identity of its item.
     typed: Vec<(Digest, String)>,
     originals: HashSet<Digest>,
 }
 
-/// The traces in the latest view.
+/// The fragments in the latest view.
 #[derive(Debug, Default)]
-pub(super) struct Sight {
+pub(super) struct VisibleFragments {
     items: Arc<[Item]>,
-    traces: HashSet<Trace>,
+    fragments: HashSet<Fragment>,
 }
 
-impl Needs {
+impl NeededFragments {
     /// Whatever the head shows is never folded, and so is no need.
     pub(super) fn of(head: &Head, items: &[Item], replies: &[Range<usize>]) -> Self {
-        let mut standing: HashSet<_> = traces::offered(head.envelope.json().raw()).into_iter().collect();
-        standing.extend(head.items.iter().flat_map(|item| offered_by(&item.message())));
+        let mut in_head: HashSet<_> = fragments::offered(head.envelope.json().raw()).into_iter().collect();
+        in_head.extend(head.items.iter().flat_map(|item| offered_by(&item.message())));
 
         let mut needs = Self { originals: items.iter().map(|item| *item.id()).collect(), ..Self::default() };
         let (mut seen, mut read, mut previous) = (HashSet::new(), head.items.len(), None);
@@ -50,16 +47,17 @@ impl Needs {
             read = reply.start;
             let used: BTreeSet<_> =
                 items[reply.clone()].iter().flat_map(|item| used_by(&item.message())).collect();
-            let taken = used.into_iter().filter(|trace| seen.contains(trace) && !standing.contains(trace));
-            needs.calls.push(taken.partition(|trace| matches!(trace, Trace::Name(_))));
+            let taken =
+                used.into_iter().filter(|fragment| seen.contains(fragment) && !in_head.contains(fragment));
+            needs.calls.push(taken.partition(|fragment| matches!(fragment, Fragment::Name(_))));
         }
         needs
     }
 
     /// The names and the lines that the call at `index` needed and `sight` lacks.
-    pub(super) fn missing_at(&self, index: usize, sight: &Sight) -> (Missed, Missed) {
+    pub(super) fn missing_at(&self, index: usize, visible: &VisibleFragments) -> (Missed, Missed) {
         let (names, lines) = &self.calls[index];
-        let is_in_view = |trace: &Trace| sight.traces.contains(trace);
+        let is_in_view = |fragment: &Fragment| visible.fragments.contains(fragment);
         (Missed::among(names, is_in_view), Missed::among(lines, is_in_view))
     }
 
@@ -73,7 +71,7 @@ impl Needs {
     }
 
     /// The names, the lines and the person's messages, with none missed.
-    pub(super) fn all_met(&self) -> (Missed, Missed, Missed) {
+    pub(super) fn none_missed(&self) -> (Missed, Missed, Missed) {
         let met = |of| Missed { missed: 0, of };
         let names = self.calls.iter().map(|(names, _)| names.len()).sum();
         let lines = self.calls.iter().map(|(_, lines)| lines.len()).sum();
@@ -81,25 +79,25 @@ impl Needs {
     }
 }
 
-impl Sight {
+impl VisibleFragments {
     /// Reads only what is new, unless `view` does not extend the one before.
     pub(super) fn move_to(&mut self, view: &Arc<[Item]>) {
         let mut known = self.items.len();
         if shared_start(&self.items, view) < known {
-            self.traces.clear();
+            self.fragments.clear();
             known = 0;
         }
-        self.traces.extend(view[known..].iter().flat_map(|item| offered_by(&item.message())));
+        self.fragments.extend(view[known..].iter().flat_map(|item| offered_by(&item.message())));
         self.items = Arc::clone(view);
     }
 }
 
-fn offered_by(message: &Message) -> Vec<Trace> {
-    passages(message).flat_map(|text| traces::offered(&text)).collect()
+fn offered_by(message: &Message) -> Vec<Fragment> {
+    passages(message).flat_map(|text| fragments::offered(&text)).collect()
 }
 
-fn used_by(message: &Message) -> Vec<Trace> {
-    passages(message).flat_map(|text| traces::used(&text)).collect()
+fn used_by(message: &Message) -> Vec<Fragment> {
+    passages(message).flat_map(|text| fragments::used(&text)).collect()
 }
 
 /// Thinking is left out: it is no action, and providers drop it from later turns.

@@ -3,11 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use pleat_context::internal::{Envelope, Head, HeadId, Item, O200k, Request};
 use pleat_context::{Dialect, RequestError, Timestamp, Tokens, Usage};
-use pleat_core::count::O200k;
-use pleat_core::dialect::head::{Head, HeadId};
-use pleat_core::item::Item;
-use pleat_core::request::{Envelope, Request};
 
 use super::Recording;
 
@@ -15,12 +12,12 @@ use super::Recording;
 const LEAST_CACHED: Tokens = Tokens(1_024);
 
 #[derive(Debug)]
-pub(super) struct Provider {
+pub(super) struct SimulatedProvider {
     pub(super) now: Timestamp,
     dialect: Dialect,
     token_ratio: f64,
     cache_lifetime: Duration,
-    cached: Cached,
+    cached: CachedPrompt,
     /// The items of the latest body, so that the next need not parse and count them again.
     parsed: Option<Arc<[Item]>>,
     summaries: Vec<Usage>,
@@ -28,7 +25,7 @@ pub(super) struct Provider {
 
 /// The latest prompt. Sizes are by pleat's count.
 #[derive(Debug, Default)]
-struct Cached {
+struct CachedPrompt {
     head: Option<HeadId>,
     head_size: Tokens,
     items: Vec<Item>,
@@ -37,14 +34,14 @@ struct Cached {
     at: Timestamp,
 }
 
-impl Provider {
+impl SimulatedProvider {
     pub(super) fn new(recording: &Recording) -> Self {
         Self {
             now: Timestamp::default(),
             dialect: recording.request.envelope().dialect(),
-            token_ratio: recording.token_ratio,
-            cache_lifetime: recording.cache_lifetime,
-            cached: Cached::default(),
+            token_ratio: recording.profile.token_ratio,
+            cache_lifetime: recording.profile.cache_lifetime,
+            cached: CachedPrompt::default(),
             parsed: Some(Arc::clone(recording.request.items())),
             summaries: Vec::new(),
         }
@@ -86,7 +83,7 @@ impl Provider {
     }
 }
 
-impl Cached {
+impl CachedPrompt {
     /// Takes a new prompt, and returns the size of the start that it shares with the old one.
     fn replace(&mut self, envelope: &Envelope, items: &[Item], at: Timestamp) -> Tokens {
         let head = Head { envelope: envelope.clone(), items: Vec::new() };

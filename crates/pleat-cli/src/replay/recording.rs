@@ -1,21 +1,14 @@
-//! A conversation, cut into the calls that made it, with the terms of its model.
+//! A conversation, cut into the calls that made it, with what is known of its model.
 
 use std::ops::Range;
 use std::time::Duration;
 
-use pleat_context::{Config, Engine, PrepareOptions, Role, Timestamp, Tokens, WindowSource};
-use pleat_core::budget::{Budget, Limits};
-use pleat_core::count::O200k;
-use pleat_core::dialect::fields::Fields;
-use pleat_core::dialect::head::Head;
-use pleat_core::item::Item;
-use pleat_core::models::{self, Prices};
-use pleat_core::request::Request;
-use pleat_core::settings::Settings;
+use pleat_context::internal::{Fields, Head, Item, ModelProfile, O200k, Prices, Request};
+use pleat_context::{Config, Engine, PrepareOptions, Role, Timestamp, Tokens};
 use pleat_logs::Input;
 
 use super::ReplayError;
-use super::needs::Needs;
+use super::needs::NeededFragments;
 
 /// The time between calls where the recording has none: short enough for any cache to stay warm.
 const USUAL_PAUSE: Duration = Duration::from_secs(10);
@@ -28,24 +21,18 @@ const RELATIVE_PRICES: Prices =
 #[derive(Debug)]
 pub(crate) struct Recording {
     pub(crate) model: String,
-    pub(crate) window: Tokens,
-    pub(crate) window_source: WindowSource,
-    pub(crate) prices: Option<Prices>,
+    pub(crate) profile: ModelProfile,
     /// Whether the times of its calls were logged.
     pub(crate) is_timed: bool,
     pub(crate) has_system_prompt: bool,
     pub(super) request: Request,
-    pub(super) calls: Vec<Call>,
-    pub(super) needs: Needs,
-    /// The provider's tokens for each of pleat's.
-    pub(super) token_ratio: f64,
-    pub(super) cache_lifetime: Duration,
-    pub(super) narrative_length: Tokens,
+    pub(super) calls: Vec<RecordedCall>,
+    pub(super) needs: NeededFragments,
 }
 
 /// One request of the agent's, and what the model answered.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Call {
+pub(super) struct RecordedCall {
     /// How many items it sent.
     pub(super) sent: usize,
     pub(super) at: Timestamp,
@@ -65,21 +52,17 @@ impl Recording {
         let replies = replies(request.items(), head.items.len());
         let times = [&input.times[..], &input.closing_times].concat();
         let calls = calls(request.items(), &replies, &times);
-        let opening = &request.items()[..calls.first().ok_or(ReplayError::NoCalls)?.sent];
+        if calls.is_empty() {
+            return Err(ReplayError::NoCalls);
+        }
 
         let model = model.or(input.model.as_deref()).unwrap_or_default().to_owned();
-        let (settings, facts) = (config.settings_for(&model), models::lookup(&model));
-        let (window, window_source) = window(config, &model, &head, opening)?;
+        let engine = Engine::builder().config(config.clone()).build()?;
         Ok(Self {
-            window,
-            window_source,
-            prices: settings.prices.or(facts.prices).filter(|prices| prices.input > 0.0),
+            profile: ModelProfile::of(&engine, &request, &PrepareOptions::new().model(&model)),
             is_timed: times.iter().any(Option::is_some),
             has_system_prompt: !head.items.is_empty() || !head.prompt().is_empty(),
-            needs: Needs::of(&head, request.items(), &replies),
-            token_ratio: facts.token_ratio,
-            cache_lifetime: facts.cache_lifetime.max(fields.cache_lifetime.unwrap_or_default()),
-            narrative_length: narrative_length(&settings, window, &fields, &head),
+            needs: NeededFragments::of(&head, request.items(), &replies),
             model,
             request,
             calls,
@@ -90,11 +73,11 @@ impl Recording {
         self.calls.len()
     }
 
-    pub(super) fn history(&self, call: &Call) -> &[Item] {
+    pub(super) fn history(&self, call: &RecordedCall) -> &[Item] {
         &self.request.items()[..call.sent]
     }
 
-    pub(super) fn body(&self, call: &Call) -> String {
+    pub(super) fn body(&self, call: &RecordedCall) -> String {
         self.request.envelope().fill(self.history(call))
     }
 
@@ -103,7 +86,7 @@ impl Recording {
     }
 
     pub(super) fn prices_or_relative(&self) -> Prices {
-        self.prices.unwrap_or(RELATIVE_PRICES)
+        self.profile.prices.unwrap_or(RELATIVE_PRICES)
     }
 }
 
@@ -125,33 +108,13 @@ fn replies(items: &[Item], leading: usize) -> Vec<Range<usize>> {
 }
 
 /// A call is made when the last of its items is logged. The clock never runs backwards.
-fn calls(items: &[Item], replies: &[Range<usize>], times: &[Option<Timestamp>]) -> Vec<Call> {
+fn calls(items: &[Item], replies: &[Range<usize>], times: &[Option<Timestamp>]) -> Vec<RecordedCall> {
     let mut at = times.iter().flatten().next().copied().unwrap_or_default();
     let calls = replies.iter().map(|reply| {
         let logged = times.get(reply.start - 1).copied().flatten();
         at = logged.map_or(at + USUAL_PAUSE, |logged| logged.max(at));
         let size = items[reply.clone()].iter().map(|item| item.tokens(&O200k)).sum();
-        Call { sent: reply.start, at, reply: size }
+        RecordedCall { sent: reply.start, at, reply: size }
     });
     calls.collect()
-}
-
-/// The window that an Engine settles on.
-fn window(
-    config: &Config,
-    model: &str,
-    head: &Head,
-    opening: &[Item],
-) -> Result<(Tokens, WindowSource), ReplayError> {
-    let options = PrepareOptions::new().dialect(head.envelope.dialect()).model(model).dry_run();
-    let engine = Engine::builder().config(config.clone()).build()?;
-    let report = engine.prepare_with(head.envelope.fill(opening), &options)?.report;
-    Ok((report.window, report.window_source))
-}
-
-fn narrative_length(settings: &Settings, window: Tokens, fields: &Fields, head: &Head) -> Tokens {
-    let limits =
-        Limits { window, output: fields.output_limit, bytes: u64::MAX, images: u64::MAX, retry: None };
-    let (system, tools) = head.tokens(&O200k);
-    Budget::new(settings, settings.policy, limits, system + tools).summary
 }

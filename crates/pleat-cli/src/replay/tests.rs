@@ -14,7 +14,7 @@ fn recording(bytes: Vec<u8>, config: &Config) -> Result<Recording, ReplayError> 
 }
 
 /// The recording in full, and under the window policy.
-fn replay(chat: &Transcript, toml: &str) -> (Run, Run) {
+fn replay(chat: &Transcript, toml: &str) -> (ReplayRun, ReplayRun) {
     let recording = recording(chat.body(), &config(toml)).unwrap();
     (full_history(&recording), under_policy(&recording, &config(toml), Policy::Window, || ()).unwrap().run)
 }
@@ -42,8 +42,8 @@ fn timed_log(minutes: &[u32]) -> Vec<u8> {
 }
 
 fn usages(recording: &Recording) -> Vec<Usage> {
-    let mut provider = Provider::new(recording);
-    let answer = |call: &recording::Call| {
+    let mut provider = SimulatedProvider::new(recording);
+    let answer = |call: &recording::RecordedCall| {
         provider.now = call.at;
         provider.answer(recording.request.envelope(), recording.history(call), call.reply)
     };
@@ -97,7 +97,7 @@ fn a_conversation_that_is_never_folded_comes_to_exactly_its_full_history() {
         busywork(chat.system("Be brief.").user("Think about order_total."), 5)
             .assistant("It is order_total.");
         let (full, run) = replay(&chat, PRICES);
-        assert_eq!((&run.tally, &run.steps), (&full.tally, &full.steps));
+        assert_eq!((&run.tally, &run.calls), (&full.tally, &full.calls));
         assert_eq!((run.tally.calls, run.tally.names), (6, Missed { missed: 0, of: 1 }));
     }
 }
@@ -107,10 +107,10 @@ fn folds_keep_every_call_in_the_window_and_their_summaries_are_paid_for() {
     for &dialect in Dialect::ALL {
         let mut chat = Transcript::new(dialect);
         busywork(chat.system("Be brief.").user("Think."), 30);
-        let (Run { tally: full, .. }, Run { tally, steps }) =
+        let (ReplayRun { tally: full, .. }, ReplayRun { tally, calls }) =
             replay(&chat, &format!("window = 8000\n{PRICES}"));
         assert!(full.calls_over_window > 10 && tally.calls_over_window == 0 && tally.folds >= 2, "{tally:?}");
-        assert!((steps.iter().map(|step| step.cost).sum::<f64>() - tally.cost).abs() < 1e-9);
+        assert!((calls.iter().map(|step| step.cost).sum::<f64>() - tally.cost).abs() < 1e-9);
 
         // Through the cache, a summary costs less than its prompt of some 6,000 tokens would afresh.
         let each = tally.summary_cost / tally.folds as f64;

@@ -11,6 +11,7 @@ pub(crate) mod lookup;
 pub(crate) mod narrator;
 mod options;
 pub(crate) mod outgoing;
+pub(crate) mod profile;
 mod receipt;
 mod recent;
 mod returned;

@@ -122,10 +122,13 @@ impl Terms {
         self.settings.prices.or(listed).filter(|prices| prices.input > 0.0)
     }
 
+    pub(crate) fn cache_lifetime(&self, fields: &Fields) -> Duration {
+        self.facts.cache_lifetime.max(fields.cache_lifetime.unwrap_or_default())
+    }
+
     /// Whether the provider no longer has the prompt of `base` in its cache for this model.
     pub(crate) fn has_gone_cold(&self, base: &Base, fields: &Fields, now: Timestamp) -> bool {
-        let lifetime = self.facts.cache_lifetime.max(fields.cache_lifetime.unwrap_or_default());
-        now.since(base.at) > lifetime || base.state.model != self.model
+        now.since(base.at) > self.cache_lifetime(fields) || base.state.model != self.model
     }
 
     pub(crate) fn binds_thinking(&self) -> bool {

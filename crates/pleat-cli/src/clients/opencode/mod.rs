@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use self::providers::Providers;
 use super::layers::{self, put};
-use super::{Arguments, Client, Launch, Link, Program, folder, variable};
+use super::{Arguments, Client, Launch, Program, ProxyLink, folder, variable};
 use crate::error::{CliError, Result};
 
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
@@ -57,7 +57,7 @@ impl Client for OpenCode {
         self.providers.routes.get(index)?.upstream.clone()
     }
 
-    fn launch(&self, link: &Link) -> Result<Launch> {
+    fn launch(&self, link: &ProxyLink) -> Result<Launch> {
         let mut config = self.inline.clone();
         for (index, route) in self.providers.routes.iter().enumerate() {
             let (holder, url) = match &route.model {

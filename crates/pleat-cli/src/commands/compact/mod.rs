@@ -5,9 +5,8 @@ mod account;
 use std::fs;
 use std::path::{self, Path, PathBuf};
 
-use pleat_context::internal::ASSUMED_WINDOW;
+use pleat_context::internal::{ASSUMED_WINDOW, model_facts};
 use pleat_context::{Config, Dialect, Event, EventKind, PrepareOptions, Report};
-use pleat_core::models;
 use pleat_logs::{Format, Input, Skipped};
 use serde::Serialize;
 
@@ -88,7 +87,7 @@ pub(crate) fn run(args: Args) -> Result {
 
 /// A fold stays in force when the window grows, but whoever asks for a larger window wants to see more.
 fn scope(config: &Config, model: &str) -> String {
-    let window = config.settings_for(model).window.or(models::lookup(model).window);
+    let window = config.settings_for(model).window.or(model_facts(model).window);
     format!("compact/{}", window.unwrap_or(ASSUMED_WINDOW).0)
 }
 

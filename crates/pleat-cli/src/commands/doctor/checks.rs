@@ -8,7 +8,7 @@ use pleat_context::{Config, Dialect, Engine};
 use pleat_proxy::{HeaderMap, Upstream, Upstreams};
 
 use super::finding::{Finding, Status};
-use crate::clients::{KNOWN, Kind, Known, Program};
+use crate::clients::{ClientKind, KNOWN_CLIENTS, KnownClient, Program};
 use crate::error::Result;
 use crate::flags::{ConfigFile, ProxyFlags, StoreFlags};
 use crate::output::counted;
@@ -115,10 +115,10 @@ fn reach(upstream: &Upstream, purpose: &str, if_silent: Status, offline: bool) -
 }
 
 pub(super) fn clients(offline: bool) -> Vec<Finding> {
-    KNOWN.iter().flat_map(|known| client(known, offline)).collect()
+    KNOWN_CLIENTS.iter().flat_map(|known| client(known, offline)).collect()
 }
 
-fn client(known: &Known, offline: bool) -> Vec<Finding> {
+fn client(known: &KnownClient, offline: bool) -> Vec<Finding> {
     let subject = known.command;
     let Some(program) = Program::find(Path::new(subject)) else {
         return vec![Finding::new(subject, Status::Skipped, "not on PATH").fix(known.how_to_install())];
@@ -133,13 +133,13 @@ fn client(known: &Known, offline: bool) -> Vec<Finding> {
     };
     let mut findings = vec![Finding::new(subject, Status::Ok, installed)];
     // Asked for its providers, OpenCode fetches its catalogue.
-    if !(offline && known.kind == Kind::Opencode) {
+    if !(offline && known.kind == ClientKind::Opencode) {
         findings.extend(set_up(known, &program, offline));
     }
     findings
 }
 
-fn set_up(known: &Known, program: &Program, offline: bool) -> Vec<Finding> {
+fn set_up(known: &KnownClient, program: &Program, offline: bool) -> Vec<Finding> {
     let client = match known.kind.inspect(program, Vec::new()) {
         Ok(client) => client,
         Err(error) => {

@@ -1,36 +1,36 @@
-//! The findings for a program. Fields may be added, and none may change.
+//! The results for a program. Fields may be added, and none may change.
 
 use serde_json::{Map, Value, json};
 
-use super::findings::{Comparison, Finding, Findings};
 use super::notes;
+use super::results::{Comparison, FileResult, ReplayResults};
 use crate::replay::Tally;
 
-pub(super) fn of(findings: &Findings) -> Value {
+pub(super) fn of(results: &ReplayResults) -> Value {
     let total = |total: &Comparison| with_comparison(json!({"recordings": total.recordings}), total);
-    let failures = findings.failures.iter();
+    let failures = results.failures.iter();
     let failures =
         failures.map(|failure| json!({"file": failure.path.to_string_lossy(), "error": failure.cause}));
     json!({
-        "recordings": findings.recordings.iter().map(recording).collect::<Value>(),
-        "totals": findings.totals().iter().map(total).collect::<Value>(),
+        "recordings": results.recordings.iter().map(recording).collect::<Value>(),
+        "totals": results.totals().iter().map(total).collect::<Value>(),
         "failures": failures.collect::<Value>(),
-        "notes": notes::of(findings),
+        "notes": notes::of(results),
     })
 }
 
-fn recording(finding: &Finding) -> Value {
+fn recording(result: &FileResult) -> Value {
     let facts = json!({
-        "file": finding.path.to_string_lossy(),
-        "format": finding.format,
-        "model": finding.model,
-        "window": finding.window,
-        "window_source": finding.window_source,
-        "timed": finding.is_timed,
-        "has_system_prompt": finding.has_system_prompt,
-        "skipped": finding.skipped,
+        "file": result.path.to_string_lossy(),
+        "format": result.format,
+        "model": result.model,
+        "window": result.window,
+        "window_source": result.window_source,
+        "timed": result.is_timed,
+        "has_system_prompt": result.has_system_prompt,
+        "skipped": result.skipped,
     });
-    with_comparison(facts, &finding.comparison)
+    with_comparison(facts, &result.comparison)
 }
 
 fn with_comparison(mut object: Value, comparison: &Comparison) -> Value {

@@ -1,9 +1,9 @@
 //! `pleat replay`.
 
-mod findings;
+mod html;
 mod json;
 mod notes;
-mod page;
+mod results;
 mod sources;
 mod tables;
 mod text;
@@ -14,13 +14,13 @@ use std::{panic, thread};
 use indicatif::{ProgressBar, ProgressStyle};
 use pleat_context::{Config, Policy, Tokens};
 
-use self::findings::{Failure, Finding, Findings};
-use self::page::Page;
+use self::html::HtmlReport;
+use self::results::{FileFailure, FileResult, ReplayResults};
 use self::sources::{Source, Sources};
 use crate::error::{BAD_INPUT, CliError, Result};
 use crate::flags::{self, ConfigFlags};
 use crate::output;
-use crate::replay::{self, Recording, ReplayError, Replayed};
+use crate::replay::{self, PolicyRun, Recording, ReplayError};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -52,60 +52,61 @@ pub(crate) struct Args {
 }
 
 /// What stays the same from one file to the next.
-struct Session<'a> {
+struct FileReplayer<'a> {
     config: Config,
     model: Option<&'a str>,
     policies: Vec<Policy>,
-    page: Option<Page>,
+    report: Option<HtmlReport>,
     progress: ProgressBar,
 }
 
 pub(crate) fn run(args: Args) -> Result {
     let sources = args.sources.list()?;
-    let mut session = Session::new(&args, sources.len())?;
-    let findings = session.replay_all(&sources);
-    if findings.recordings.is_empty() {
+    let mut replayer = FileReplayer::new(&args, sources.len())?;
+    let results = replayer.replay_all(&sources);
+    if results.recordings.is_empty() {
         return Err(CliError::silent(BAD_INPUT));
     }
-    let page = session.page.map(|page| page.write(&findings)).transpose();
+    let report = replayer.report.map(|report| report.write(&results)).transpose();
     if args.json {
-        output::json(&json::of(&findings))?
+        output::json(&json::of(&results))?
     } else {
-        output::line(text::of(&findings))?
+        output::line(text::of(&results))?
     }
-    page?.inspect(|path| output::note(format_args!("wrote {}", path.display())));
+    report?.inspect(|path| output::note(format_args!("wrote {}", path.display())));
 
     // A client's folder always holds a few logs with nothing in them.
-    let named_one_failed = findings.failures.iter().any(|failure| failure.was_named);
+    let named_one_failed = results.failures.iter().any(|failure| failure.was_named);
     if named_one_failed { Err(CliError::silent(BAD_INPUT)) } else { Ok(()) }
 }
 
-impl<'a> Session<'a> {
+impl<'a> FileReplayer<'a> {
     fn new(args: &'a Args, files: usize) -> Result<Self> {
         let mut config = args.config.load()?;
         flags::set(&mut config, "window", args.window.map(|window| window.0))?;
         let is_wanted = |policy: &Policy| args.policies.is_empty() || args.policies.contains(policy);
         let policies: Vec<_> = Policy::ALL.iter().copied().filter(is_wanted).collect();
-        let page = args.html.as_deref().map(|path| Page::new(path, files, policies.len())).transpose()?;
+        let report =
+            args.html.as_deref().map(|path| HtmlReport::new(path, files, policies.len())).transpose()?;
         let style = ProgressStyle::with_template("{prefix} {bar:30} {percent:>3}% {wide_msg}");
         let progress = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        Ok(Self { config, model: args.model.as_deref(), policies, page, progress })
+        Ok(Self { config, model: args.model.as_deref(), policies, report, progress })
     }
 
     /// One file at a time, so that only its tallies outlive it.
-    fn replay_all(&mut self, sources: &[Source]) -> Findings {
-        let mut findings = Findings { policies: self.policies.clone(), ..Findings::default() };
+    fn replay_all(&mut self, sources: &[Source]) -> ReplayResults {
+        let mut results = ReplayResults { policies: self.policies.clone(), ..ReplayResults::default() };
         for (index, source) in sources.iter().enumerate() {
             self.progress.set_prefix(format!("{}/{}", index + 1, sources.len()));
             self.progress.set_message(sources::short_name(&source.path));
             match self.replay(&source.path) {
-                Ok(finding) => findings.recordings.push(finding),
+                Ok(result) => results.recordings.push(result),
                 Err((cause, error)) => {
                     self.progress.suspend(|| match source.was_named {
                         true => drop(error.report()),
                         false => output::warn(format_args!("{}: {cause}", source.path.display())),
                     });
-                    findings.failures.push(Failure {
+                    results.failures.push(FileFailure {
                         path: source.path.clone(),
                         cause,
                         was_named: source.was_named,
@@ -114,11 +115,11 @@ impl<'a> Session<'a> {
             }
         }
         self.progress.finish_and_clear();
-        findings
+        results
     }
 
     /// An error comes as its bare cause, and as it is told to a person.
-    fn replay(&mut self, path: &Path) -> Result<Finding, (String, CliError)> {
+    fn replay(&mut self, path: &Path) -> Result<FileResult, (String, CliError)> {
         let input = pleat_logs::read(path, None)
             .map_err(|error| (error.to_string(), CliError::in_file(path, &error)))?;
         for fault in input.skipped.faults().to_string().lines() {
@@ -129,20 +130,20 @@ impl<'a> Session<'a> {
         })
     }
 
-    fn compare(&mut self, path: &Path, input: pleat_logs::Input) -> Result<Finding, ReplayError> {
+    fn compare(&mut self, path: &Path, input: pleat_logs::Input) -> Result<FileResult, ReplayError> {
         let recording = Recording::new(&input, &self.config, self.model)?;
         let (format, skipped) = (input.format, input.skipped.clone().but_for_closing_reply());
         drop(input);
         let full = replay::full_history(&recording);
         let runs = self.under_each_policy(&recording)?;
-        let finding = Finding::new(path, format, skipped, &recording, &full, &runs);
-        if let Some(page) = &mut self.page {
-            page.offer(&finding, &full, &runs)?;
+        let result = FileResult::new(path, format, skipped, &recording, &full, &runs);
+        if let Some(report) = &mut self.report {
+            report.offer(&result, &full, &runs)?;
         }
-        Ok(finding)
+        Ok(result)
     }
 
-    fn under_each_policy(&self, recording: &Recording) -> Result<Vec<Replayed>, ReplayError> {
+    fn under_each_policy(&self, recording: &Recording) -> Result<Vec<PolicyRun>, ReplayError> {
         let Self { config, policies, progress, .. } = self;
         progress.set_length((recording.call_count() * policies.len()) as u64);
         progress.set_position(0);

@@ -2,7 +2,7 @@
 
 use pleat_context::WindowSource;
 
-use super::findings::{Finding, Findings};
+use super::results::{FileResult, ReplayResults};
 use crate::output::counted;
 
 const MEASURE: &str = "Missed: names and long lines that a reply took from the history and that were out of view at \
@@ -11,45 +11,45 @@ const BEHAVIOUR: &str = "A replay cannot see changed behaviour. The agent acts a
     shown; a real one might recall what it misses, read it again or go wrong. Token counts are estimates.";
 
 /// A trait of some recordings, and what follows from it.
-type Caveat = (fn(&Finding) -> bool, &'static str, &'static str);
+type Caveat = (fn(&FileResult) -> bool, &'static str, &'static str);
 
 const CAVEATS: &[Caveat] = &[
     (
-        |finding| !finding.comparison.is_priced,
+        |result| !result.comparison.is_priced,
         "No prices are known",
         "Cost is relative, at the usual proportions of prices, and every policy folds only for the window. \
          Pass --model, or set `prices`.",
     ),
     (
-        |finding| finding.window_source == WindowSource::Assumed,
+        |result| result.window_source == WindowSource::Assumed,
         "The window is a guess",
         "Pass --window or --model.",
     ),
     (
-        |finding| !finding.has_system_prompt,
+        |result| !result.has_system_prompt,
         "No system prompt was recorded",
         "Real requests that had one were larger: they would fold sooner, and save a smaller share.",
     ),
-    (|finding| !finding.is_timed, "No times were recorded", "The cache is taken never to expire."),
+    (|result| !result.is_timed, "No times were recorded", "The cache is taken never to expire."),
 ];
 
-pub(super) fn of(findings: &Findings) -> Vec<String> {
-    let recordings = &findings.recordings;
+pub(super) fn of(results: &ReplayResults) -> Vec<String> {
+    let recordings = &results.recordings;
     let caveats = CAVEATS.iter().filter_map(|(applies, fact, consequence)| {
-        match recordings.iter().filter(|finding| applies(finding)).count() {
+        match recordings.iter().filter(|result| applies(result)).count() {
             0 => None,
             count if count == recordings.len() => Some(format!("{fact}. {consequence}")),
             count => Some(format!("{fact} for {count} of {} recordings. {consequence}", recordings.len())),
         }
     });
-    let failed = Some(findings.failures.len()).filter(|count| *count > 0);
+    let failed = Some(results.failures.len()).filter(|count| *count > 0);
     let failed = failed.map(|count| format!("{} could not be replayed.", counted(count, "file")));
     let notes = failed.into_iter().chain(overflow(recordings)).chain(caveats).chain(left_out(recordings));
     notes.chain([MEASURE, BEHAVIOUR].map(str::to_owned)).collect()
 }
 
-fn overflow(recordings: &[Finding]) -> Option<String> {
-    let full = || recordings.iter().map(|finding| &finding.comparison.full);
+fn overflow(recordings: &[FileResult]) -> Option<String> {
+    let full = || recordings.iter().map(|result| &result.comparison.full);
     let (over, calls): (usize, usize) =
         (full().map(|tally| tally.calls_over_window).sum(), full().map(|tally| tally.calls).sum());
     (over > 0).then(|| {
@@ -60,12 +60,12 @@ fn overflow(recordings: &[Finding]) -> Option<String> {
     })
 }
 
-fn left_out(recordings: &[Finding]) -> Option<String> {
+fn left_out(recordings: &[FileResult]) -> Option<String> {
     match recordings {
         [only] if !only.skipped.is_empty() => {
             Some(format!("Left out of the log: {}.", only.skipped.to_string().replace('\n', "; ")))
         }
-        _ if recordings.iter().all(|finding| finding.skipped.is_empty()) => None,
+        _ if recordings.iter().all(|result| result.skipped.is_empty()) => None,
         _ => Some(
             "Logs hold records that are no part of a request. --json counts them for each file.".to_owned(),
         ),

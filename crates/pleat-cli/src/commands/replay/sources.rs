@@ -5,7 +5,7 @@ use std::env;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use pleat_core::clip::first_line;
+use pleat_context::internal::first_line;
 use pleat_logs::{Client, find_logs};
 
 use crate::error::{CliError, Result};

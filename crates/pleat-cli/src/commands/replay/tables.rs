@@ -3,7 +3,7 @@
 use pleat_context::Policy;
 use pleat_page::{Row, Table, dollars, percent};
 
-use super::findings::{Comparison, Finding};
+use super::results::{Comparison, FileResult};
 use super::sources::short_name;
 use crate::replay::{Missed, Tally};
 
@@ -34,19 +34,19 @@ fn row(name: &str, tally: &Tally, comparison: &Comparison) -> Row {
 /// A row for each recording, with each policy's cost as a share of the full history's.
 pub(super) fn of_recordings<'a>(
     policies: &[Policy],
-    findings: impl IntoIterator<Item = &'a Finding>,
+    results: impl IntoIterator<Item = &'a FileResult>,
 ) -> Table {
-    let row = |finding: &Finding| {
-        let Comparison { full, policies, is_priced, .. } = &finding.comparison;
+    let row = |result: &FileResult| {
+        let Comparison { full, policies, is_priced, .. } = &result.comparison;
         let cost = if *is_priced { dollars(full.cost) } else { "no prices".to_owned() };
         let mut cells =
-            vec![short_name(&finding.path), full.calls.to_string(), full.peak_context.to_string(), cost];
+            vec![short_name(&result.path), full.calls.to_string(), full.peak_context.to_string(), cost];
         cells.extend(policies.iter().map(|(_, tally)| percent(tally.cost_beside(full))));
         Row { cells, bar: None }
     };
     let columns = ["recording", "calls", "tokens", "full cost"].into_iter();
     Table {
         columns: columns.chain(policies.iter().map(|policy| policy.as_str())).map(str::to_owned).collect(),
-        rows: findings.into_iter().map(row).collect(),
+        rows: results.into_iter().map(row).collect(),
     }
 }

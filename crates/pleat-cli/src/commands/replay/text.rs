@@ -1,26 +1,26 @@
-//! The findings for a terminal.
+//! The results for a terminal.
 
 use pleat_page::Table;
 
-use super::findings::Findings;
+use super::results::ReplayResults;
 use super::sources::short_name;
 use super::{notes, tables};
 
 const WIDTH: usize = 100;
 
-pub(super) fn of(findings: &Findings) -> String {
+pub(super) fn of(results: &ReplayResults) -> String {
     let mut parts = Vec::new();
-    if let [only] = &findings.recordings[..] {
+    if let [only] = &results.recordings[..] {
         parts.push(format!("{}: {}", short_name(&only.path), only.facts().join(", ")));
         parts.push(aligned(&tables::of_policies(&only.comparison)));
     } else {
-        parts.push(aligned(&tables::of_recordings(&findings.policies, &findings.recordings)));
-        let totals = findings.totals().into_iter();
+        parts.push(aligned(&tables::of_recordings(&results.policies, &results.recordings)));
+        let totals = results.totals().into_iter();
         parts.extend(
             totals.map(|total| format!("{}:\n{}", total.caption(), aligned(&tables::of_policies(&total)))),
         );
     }
-    parts.push(notes::of(findings).iter().map(|note| bullet(note)).collect::<Vec<_>>().join("\n"));
+    parts.push(notes::of(results).iter().map(|note| bullet(note)).collect::<Vec<_>>().join("\n"));
     parts.join("\n\n")
 }
 

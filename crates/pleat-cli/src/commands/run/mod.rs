@@ -14,7 +14,7 @@ use pleat_context::Config;
 use pleat_proxy::{Access, Settings};
 
 use self::tally::Tally;
-use crate::clients::{Client, Kind, Known, Launch, Link, Program, variable};
+use crate::clients::{Client, ClientKind, KnownClient, Launch, Program, ProxyLink, variable};
 use crate::error::{CliError, Result};
 use crate::flags::{LogFlags, ProxyFlags};
 use crate::output;
@@ -31,7 +31,7 @@ pub(crate) struct Args {
 
     /// Which client it is [default: from the command's name]
     #[arg(long)]
-    client: Option<Kind>,
+    client: Option<ClientKind>,
 
     #[command(flatten)]
     proxy: ProxyFlags,
@@ -55,7 +55,7 @@ pub(crate) fn run(args: Args) -> Result {
     args.log.begin_in(args.log_file.as_deref())?;
 
     let proxy = args.proxy.start(&config, settings)?;
-    let link = Link { url: proxy.url(), folds };
+    let link = ProxyLink { url: proxy.url(), folds };
     let launch = client.launch(&link)?;
     let command = command(&program, &launch, &link, &args.proxy.engine.store.location(&config)?);
     client.warning().inspect(|warning| output::warn(warning));
@@ -76,15 +76,15 @@ impl Args {
     fn client(&self) -> Result<(Program, Arc<dyn Client>)> {
         let mut words = self.command.iter().cloned();
         let name = PathBuf::from(words.next().unwrap_or_default());
-        let known = Known::called(&name);
+        let known = KnownClient::called(&name);
         let program = Program::find(&name).ok_or_else(|| {
             if name.components().count() > 1 && name.is_file() {
                 return CliError::cannot_run(format!("{name:?} is not executable"));
             }
-            let advice = known.map_or("check its name, and PATH".to_owned(), Known::how_to_install);
+            let advice = known.map_or("check its name, and PATH".to_owned(), KnownClient::how_to_install);
             CliError::cannot_run(format!("there is no program called {name:?}")).help(advice)
         })?;
-        let kind = self.client.or(known.map(|known| known.kind)).unwrap_or(Kind::Any);
+        let kind = self.client.or(known.map(|known| known.kind)).unwrap_or(ClientKind::Any);
         let client = kind.inspect(&program, words.collect())?;
         Ok((program, client.into()))
     }
@@ -110,7 +110,7 @@ impl Args {
     }
 }
 
-fn command(program: &Program, launch: &Launch, link: &Link, store: &str) -> Command {
+fn command(program: &Program, launch: &Launch, link: &ProxyLink, store: &str) -> Command {
     let mut command = Command::new(program.path());
     command
         .args(&launch.arguments)
@@ -125,7 +125,7 @@ fn command(program: &Program, launch: &Launch, link: &Link, store: &str) -> Comm
 }
 
 /// A web proxy on another machine cannot reach this one's loopback.
-fn exemption_from_web_proxies(link: &Link) -> Vec<(&'static str, String)> {
+fn exemption_from_web_proxies(link: &ProxyLink) -> Vec<(&'static str, String)> {
     let either_case = |name: &str| variable(name).or_else(|| variable(&name.to_uppercase()));
     let exempt = either_case("no_proxy");
     let has_one =

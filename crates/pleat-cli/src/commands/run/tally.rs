@@ -14,11 +14,11 @@ use crate::output::counted;
 /// Notes which conversations are this run's, since other runs may share the store.
 pub(super) struct Tally {
     began: Timestamp,
-    seen: Arc<Mutex<Seen>>,
+    seen: Arc<Mutex<CallCounts>>,
 }
 
 #[derive(Default)]
-struct Seen {
+struct CallCounts {
     calls: usize,
     failed: usize,
     bypassed: usize,
@@ -58,7 +58,7 @@ impl Tally {
     }
 }
 
-impl Seen {
+impl CallCounts {
     fn add(&mut self, call: &Call) {
         self.calls += 1;
         self.failed += usize::from(call.status.is_some_and(|status| status >= 400));
@@ -80,7 +80,7 @@ impl Seen {
     }
 }
 
-fn work(seen: &Seen, totals: &Totals) -> String {
+fn work(seen: &CallCounts, totals: &Totals) -> String {
     let failed = if seen.failed > 0 { format!(" ({} failed)", seen.failed) } else { String::new() };
     let rate = totals.cache_hit_rate.map_or("unknown".to_owned(), |rate| format!("{:.0}%", rate * 100.0));
     format!(

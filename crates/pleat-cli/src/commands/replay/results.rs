@@ -2,22 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
+use pleat_context::internal::first_line;
 use pleat_context::{Policy, Tokens, WindowSource};
-use pleat_core::clip::first_line;
 use pleat_logs::{Format, Skipped};
 
 use crate::output::counted;
-use crate::replay::{Recording, Replayed, Run, Tally};
+use crate::replay::{PolicyRun, Recording, ReplayRun, Tally};
 
 #[derive(Default)]
-pub(super) struct Findings {
+pub(super) struct ReplayResults {
     pub(super) policies: Vec<Policy>,
-    pub(super) recordings: Vec<Finding>,
-    pub(super) failures: Vec<Failure>,
+    pub(super) recordings: Vec<FileResult>,
+    pub(super) failures: Vec<FileFailure>,
 }
 
 /// One file that was replayed.
-pub(super) struct Finding {
+pub(super) struct FileResult {
     pub(super) path: PathBuf,
     pub(super) format: Format,
     pub(super) skipped: Skipped,
@@ -30,7 +30,7 @@ pub(super) struct Finding {
 }
 
 /// One file that was not.
-pub(super) struct Failure {
+pub(super) struct FileFailure {
     pub(super) path: PathBuf,
     pub(super) cause: String,
     pub(super) was_named: bool,
@@ -46,38 +46,38 @@ pub(super) struct Comparison {
     pub(super) policies: Vec<(Policy, Tally)>,
 }
 
-impl Findings {
+impl ReplayResults {
     /// One total for the recordings that have prices and one for those that have none, where there are any.
     pub(super) fn totals(&self) -> Vec<Comparison> {
         let total = |is_priced| {
-            let all = self.recordings.iter().map(|finding| finding.comparison.clone());
+            let all = self.recordings.iter().map(|result| result.comparison.clone());
             all.filter(|comparison| comparison.is_priced == is_priced).reduce(Comparison::with)
         };
         [true, false].into_iter().filter_map(total).collect()
     }
 }
 
-impl Finding {
+impl FileResult {
     pub(super) fn new(
         path: &Path,
         format: Format,
         skipped: Skipped,
         recording: &Recording,
-        full: &Run,
-        runs: &[Replayed],
+        full: &ReplayRun,
+        runs: &[PolicyRun],
     ) -> Self {
         Self {
             path: path.to_owned(),
             format,
             skipped,
             model: first_line(&recording.model, 100),
-            window: recording.window,
-            window_source: recording.window_source,
+            window: recording.profile.window,
+            window_source: recording.profile.window_source,
             is_timed: recording.is_timed,
             has_system_prompt: recording.has_system_prompt,
             comparison: Comparison {
                 recordings: 1,
-                is_priced: recording.prices.is_some(),
+                is_priced: recording.profile.prices.is_some(),
                 full: full.tally.clone(),
                 policies: runs.iter().map(|replayed| (replayed.policy, replayed.run.tally.clone())).collect(),
             },

@@ -1,6 +1,6 @@
 //! The pieces of a text that a model can only get right by reading them: names and long lines.
 //!
-//! These rules are apart from those by which a checkpoint picks its names, so that pleat does not mark its own work.
+//! These rules are apart from those by which a checkpoint picks its names, so that a checkpoint is not scored by its own rules.
 
 use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,21 +11,21 @@ const SHORTEST_LINE: usize = 24;
 
 /// A name or a line, hashed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Trace {
+pub(super) enum Fragment {
     Name(u64),
     Line(u64),
 }
 
-/// Every trace that a reader of `text` could take from it.
-pub(super) fn offered(text: &str) -> Vec<Trace> {
+/// Every fragment that a reader of `text` could take from it.
+pub(super) fn offered(text: &str) -> Vec<Fragment> {
     let text = unescaped(text);
     let names =
         identifiers(&text).chain(words(&text).flat_map(|word| word.split('/')).filter(|part| is_file(part)));
     names.map(name).chain(lines(&text).map(line)).collect()
 }
 
-/// The traces that `text` uses. Only the end of a path counts as a file's name, since `self.size` looks like one too.
-pub(super) fn used(text: &str) -> Vec<Trace> {
+/// The fragments that `text` uses. Only the end of a path counts as a file's name, since `self.size` looks like one too.
+pub(super) fn used(text: &str) -> Vec<Fragment> {
     let text = unescaped(text);
     let files = words(&text).filter_map(|word| Some(word.rsplit_once('/')?.1)).filter(|end| is_file(end));
     identifiers(&text).chain(files).map(name).chain(lines(&text).map(line)).collect()
@@ -40,17 +40,17 @@ fn unescaped(text: &str) -> Cow<'_, str> {
 }
 
 fn identifiers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| is_coined(word.as_bytes()))
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| is_compound(word.as_bytes()))
 }
 
-/// Whether a word has a seam that no dictionary's has: `max_size`, `maxSize` or `a41f09`.
-fn is_coined(word: &[u8]) -> bool {
-    let is_seam = |(a, b): (&u8, &u8)| {
+/// Whether a word is joined from parts, as no word in a dictionary is: `max_size`, `maxSize` or `a41f09`.
+fn is_compound(word: &[u8]) -> bool {
+    let is_joint = |(a, b): (&u8, &u8)| {
         (a.is_ascii_alphanumeric() && *b == b'_')
             || (a.is_ascii_lowercase() && b.is_ascii_uppercase())
             || (a.is_ascii_alphabetic() && b.is_ascii_digit())
     };
-    word.len() >= SHORTEST_NAME && word.iter().zip(&word[1..]).any(is_seam)
+    word.len() >= SHORTEST_NAME && word.iter().zip(&word[1..]).any(is_joint)
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -70,12 +70,12 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
     bare.filter(|line| line.len() >= SHORTEST_LINE)
 }
 
-fn name(text: &str) -> Trace {
-    Trace::Name(hash(text))
+fn name(text: &str) -> Fragment {
+    Fragment::Name(hash(text))
 }
 
-fn line(text: &str) -> Trace {
-    Trace::Line(hash(text))
+fn line(text: &str) -> Fragment {
+    Fragment::Line(hash(text))
 }
 
 fn hash(text: &str) -> u64 {

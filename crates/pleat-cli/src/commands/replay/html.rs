@@ -1,4 +1,4 @@
-//! Gathers the page as the replays go by. Only the largest recordings are told in full, which bounds both the
+//! Gathers the HTML report as the replays go by. Only the largest recordings get charts and folds, which bounds both the
 //! file and the memory held for it.
 
 use std::cmp::Reverse;
@@ -6,33 +6,33 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use pleat_context::internal::mask;
 use pleat_context::{Error, Policy, Tokens};
-use pleat_core::secrets::mask;
 use pleat_page::{
     CallFigures, CostUnit, KeyFigure, RecordingDetails, ReplayReport, Timeline, dollars, percent,
 };
 
-use super::findings::{Comparison, Finding, Findings};
+use super::results::{Comparison, FileResult, ReplayResults};
 use super::sources::short_name;
 use super::{notes, tables};
 use crate::error::{CliError, Result};
-use crate::replay::{self, Missed, Replayed, Run, Step};
+use crate::replay::{self, Missed, PolicyRun, ReplayRun, ReplayedCall};
 
-const MOST_STORIES: usize = 5;
+const MOST_DETAILED: usize = 5;
 const MOST_LISTED: usize = 200;
 /// The room for conversation text, which all folds on the page share.
 const TEXT_BYTES: usize = 4 * 1024 * 1024;
 
-pub(super) struct Page {
+pub(super) struct HtmlReport {
     path: PathBuf,
     bytes_per_run: usize,
-    /// How many stories have been made, kept or not.
-    told: usize,
+    /// How many recordings have had their details made, kept or not. It makes their anchors unique.
+    details_made: usize,
     /// By the tokens that their full history sends, the most first.
-    stories: Vec<(Reverse<Tokens>, RecordingDetails)>,
+    detailed: Vec<(Reverse<Tokens>, RecordingDetails)>,
 }
 
-impl Page {
+impl HtmlReport {
     /// Fails now on what would make writing fail, or do harm, once the work is done.
     pub(super) fn new(path: &Path, files: usize, policies: usize) -> Result<Self> {
         let is_html = path
@@ -46,53 +46,63 @@ impl Page {
         } else if !is_html && path.metadata().is_ok_and(|file| file.len() > 0) {
             return refuse("it exists and is no .html file, so it will not be overwritten");
         }
-        let runs = files.min(MOST_STORIES) * policies;
+        let runs = files.min(MOST_DETAILED) * policies;
         Ok(Self {
             path: path.to_owned(),
             bytes_per_run: TEXT_BYTES / runs.max(1),
-            told: 0,
-            stories: Vec::new(),
+            details_made: 0,
+            detailed: Vec::new(),
         })
     }
 
-    /// Keeps the story of a recording, if it is among the largest so far.
-    pub(super) fn offer(&mut self, finding: &Finding, full: &Run, runs: &[Replayed]) -> Result<(), Error> {
+    /// Keeps the details of a recording, if it is among the largest so far.
+    pub(super) fn offer(
+        &mut self,
+        result: &FileResult,
+        full: &ReplayRun,
+        runs: &[PolicyRun],
+    ) -> Result<(), Error> {
         let size = Reverse(full.tally.prompt_tokens);
-        let place = self.stories.partition_point(|(other, _)| *other <= size);
-        if place < MOST_STORIES {
-            self.stories.insert(place, (size, self.story(finding, full, runs)?));
-            self.stories.truncate(MOST_STORIES);
-            self.told += 1;
+        let place = self.detailed.partition_point(|(other, _)| *other <= size);
+        if place < MOST_DETAILED {
+            self.detailed.insert(place, (size, self.details(result, full, runs)?));
+            self.detailed.truncate(MOST_DETAILED);
+            self.details_made += 1;
         }
         Ok(())
     }
 
-    pub(super) fn write(self, findings: &Findings) -> Result<PathBuf> {
-        let totals = findings.totals();
-        let mut listed: Vec<_> = findings.recordings.iter().collect();
-        listed.sort_by_key(|finding| Reverse(finding.comparison.full.prompt_tokens));
-        let page = ReplayReport {
+    pub(super) fn write(self, results: &ReplayResults) -> Result<PathBuf> {
+        let totals = results.totals();
+        let mut listed: Vec<_> = results.recordings.iter().collect();
+        listed.sort_by_key(|result| Reverse(result.comparison.full.prompt_tokens));
+        let report = ReplayReport {
             figures: totals.first().map(figures).unwrap_or_default(),
             totals: totals.iter().map(|total| (total.caption(), tables::of_policies(total))).collect(),
-            recordings: findings.recordings.len(),
-            listed: tables::of_recordings(&findings.policies, listed.into_iter().take(MOST_LISTED)),
-            detailed: self.stories.into_iter().map(|(_, story)| story).collect(),
-            notes: notes::of(findings),
+            recordings: results.recordings.len(),
+            listed: tables::of_recordings(&results.policies, listed.into_iter().take(MOST_LISTED)),
+            detailed: self.detailed.into_iter().map(|(_, details)| details).collect(),
+            notes: notes::of(results),
         };
-        let html = page.to_html().map_err(CliError::failed)?;
+        let html = report.to_html().map_err(CliError::failed)?;
         let written = private_file(&self.path).and_then(|mut file| file.write_all(html.as_bytes()));
         written.map_err(|error| CliError::failed(format!("{}: {error}", self.path.display())))?;
         Ok(self.path)
     }
 
-    fn story(&self, finding: &Finding, full: &Run, runs: &[Replayed]) -> Result<RecordingDetails, Error> {
-        let cost_unit = if finding.comparison.is_priced { CostUnit::Dollars } else { CostUnit::Relative };
+    fn details(
+        &self,
+        result: &FileResult,
+        full: &ReplayRun,
+        runs: &[PolicyRun],
+    ) -> Result<RecordingDetails, Error> {
+        let cost_unit = if result.comparison.is_priced { CostUnit::Dollars } else { CostUnit::Relative };
         let (mut title, mut timelines) = (String::new(), Vec::new());
-        for Replayed { policy, run, archive, conversation } in runs {
+        for PolicyRun { policy, run, archive, conversation } in runs {
             title = archive.list(1)?.pop().map(|summary| summary.title).unwrap_or_default();
-            let points: Vec<_> = run.steps.iter().zip(&full.steps).map(point).collect();
+            let points: Vec<_> = run.calls.iter().zip(&full.calls).map(call_figures).collect();
             let mut timeline = Timeline::new(
-                &format!("{policy}-{}", self.told),
+                &format!("{policy}-{}", self.details_made),
                 policy.as_str(),
                 &archive.calls(conversation)?,
                 &points,
@@ -105,25 +115,25 @@ impl Page {
         }
         Ok(RecordingDetails {
             title: mask(&title).to_string(),
-            facts: [short_name(&finding.path)].into_iter().chain(finding.facts()).collect(),
-            table: tables::of_policies(&finding.comparison),
-            shown_first: featured(&finding.comparison),
+            facts: [short_name(&result.path)].into_iter().chain(result.facts()).collect(),
+            table: tables::of_policies(&result.comparison),
+            shown_first: featured_policy(&result.comparison),
             timelines,
         })
     }
 }
 
-fn point((step, full): (&Step, &Step)) -> CallFigures {
-    CallFigures { tokens: step.prompt, full_tokens: full.prompt, cost: step.cost, full_cost: full.cost }
+fn call_figures((call, full): (&ReplayedCall, &ReplayedCall)) -> CallFigures {
+    CallFigures { tokens: call.prompt, full_tokens: full.prompt, cost: call.cost, full_cost: full.cost }
 }
 
-/// The place of the default policy, or else of the first.
-fn featured(comparison: &Comparison) -> usize {
+/// The index of the default policy, or else of the first.
+fn featured_policy(comparison: &Comparison) -> usize {
     comparison.policies.iter().position(|(policy, _)| *policy == Policy::default()).unwrap_or(0)
 }
 
 fn figures(total: &Comparison) -> Vec<KeyFigure> {
-    let Some((policy, tally)) = total.policies.get(featured(total)) else { return Vec::new() };
+    let Some((policy, tally)) = total.policies.get(featured_policy(total)) else { return Vec::new() };
     let share = percent(tally.cost_beside(&total.full));
     let cost = if total.is_priced {
         let beside = format!("{share} of the full history’s {}", dollars(total.full.cost));

@@ -4,20 +4,23 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use pleat_context::internal::{ModelProfile, O200k, tokens};
 use pleat_context::{AgentModel, Dialect, SummaryFailure, Tokens};
-use pleat_core::count::{O200k, tokens};
 use serde_json::json;
 
-use super::Recording;
-use super::provider::Provider;
+use super::provider::SimulatedProvider;
 
-const OPENING: &str = "A model would tell the story so far here. A replay asks none.";
+const FIRST_LINE: &str = "A model would tell the story so far here. A replay asks none.";
 const PADDING: &str = "\nThis line only takes the room of that story.";
 
-pub(super) fn summarizer(recording: &Recording, provider: &Arc<Mutex<Provider>>) -> Arc<dyn AgentModel> {
-    let narrative = narrative(recording.narrative_length.scaled(1.0 / recording.token_ratio));
+pub(super) fn new(
+    dialect: Dialect,
+    profile: &ModelProfile,
+    provider: &Arc<Mutex<SimulatedProvider>>,
+) -> Arc<dyn AgentModel> {
+    let narrative = narrative(profile.narrative_length.scaled(1.0 / profile.token_ratio));
     let size = tokens(&O200k, &narrative);
-    let (reply, provider) = (reply(recording.request.envelope().dialect(), &narrative), Arc::clone(provider));
+    let (reply, provider) = (reply(dialect, &narrative), Arc::clone(provider));
     Arc::new(move |body: Vec<u8>| match provider.lock().answer_summary(&body, size) {
         Ok(()) => Ok(reply.clone()),
         Err(error) => Err(SummaryFailure::Unavailable(error.to_string())),
@@ -30,8 +33,8 @@ pub(crate) fn without_padding(text: &str) -> String {
 }
 
 fn narrative(length: Tokens) -> String {
-    let lines = (length - tokens(&O200k, OPENING)) / tokens(&O200k, PADDING).0;
-    [OPENING, &PADDING.repeat(lines.0 as usize)].concat()
+    let lines = (length - tokens(&O200k, FIRST_LINE)) / tokens(&O200k, PADDING).0;
+    [FIRST_LINE, &PADDING.repeat(lines.0 as usize)].concat()
 }
 
 fn reply(dialect: Dialect, text: &str) -> Vec<u8> {
