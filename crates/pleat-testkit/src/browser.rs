@@ -48,10 +48,7 @@ pub struct Browser {
 impl Browser {
     /// `None`, after saying so, if there is no `chromium` on the path. `PLEAT_TEST_BROWSER=required` makes that a failure.
     pub fn start() -> Option<Self> {
-        let path = env::var_os("PATH").unwrap_or_default();
-        let Some(program) =
-            env::split_paths(&path).map(|folder| folder.join("chromium")).find(|file| file.is_file())
-        else {
+        let Some(program) = crate::locate::chromium() else {
             let is_required = env::var("PLEAT_TEST_BROWSER").is_ok_and(|value| value == "required");
             assert!(!is_required, "PLEAT_TEST_BROWSER=required, and there is no chromium on PATH");
             crate::left_out("there is no chromium on PATH");

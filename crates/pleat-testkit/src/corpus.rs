@@ -5,22 +5,19 @@ use std::path::{Path, PathBuf};
 
 use crate::Dialect;
 
-/// The `shared` folder beside the repository's root, if there is one.
-pub fn shared_folder() -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(3)?.join("shared");
-    folder.is_dir().then_some(folder)
+/// The corpus's folder. A test that reads it is marked `#[needs(corpus)]`.
+///
+/// # Panics
+/// If it is absent, so that a loop over it cannot pass for a test.
+pub fn corpus_folder() -> PathBuf {
+    crate::locate::corpus_folder().expect("there is no ../shared/corpus")
 }
 
-/// The name, dialect and body of each recorded request, in order of name.
-///
-/// Without the shared folder it is empty, and prints that the corpus was left out.
+/// The name, dialect and body of each recorded request in [`corpus_folder`], in order of name.
 pub fn corpus() -> Vec<(String, Dialect, Vec<u8>)> {
-    let Some(files) = shared_folder().and_then(|shared| fs::read_dir(shared.join("corpus/requests")).ok())
-    else {
-        crate::left_out("../shared/corpus/requests is absent");
-        return Vec::new();
-    };
+    let files = fs::read_dir(corpus_folder().join("requests")).expect("the corpus has requests");
     let mut requests: Vec<_> = files.filter_map(|file| read(&file.unwrap().path())).collect();
+    assert!(!requests.is_empty(), "the corpus has no requests");
     requests.sort_by(|a, b| a.0.cmp(&b.0));
     requests
 }

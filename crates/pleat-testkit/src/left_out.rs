@@ -1,4 +1,5 @@
-//! Says that a test could not run on this machine.
+//! Says that a test could not run on this machine, where that shows only once it has started. What can be
+//! known before is for [`needs`](crate::needs), since the harness counts such a test as passed.
 
 use std::io::{self, Write};
 use std::thread;

@@ -19,6 +19,7 @@
 //! - [`check`], [`count`] and [`extends`] judge request bodies, with no provider.
 //! - [`Provider`] is the model in process; [`FakeProvider`] serves it on loopback, and plays [`Fault`]s.
 //! - [`Transcript`] builds a conversation by hand, and [`generate`] from a seed.
+//! - [`needs`] marks a test as ignored on a machine without the corpus, PostgreSQL or a browser.
 //!
 //! Invariant: this crate is an independent witness. Of pleat it uses only [`Dialect`], so a mistake in
 //! pleat's parsing or counting is not repeated here.
@@ -35,6 +36,7 @@ mod corpus;
 mod generate;
 mod item;
 mod left_out;
+mod locate;
 mod png;
 mod provider;
 mod random;
@@ -51,11 +53,12 @@ mod transcript;
 mod wire;
 
 pub use browser::{Browser, HOSTILE};
-pub use corpus::{corpus, shared_folder};
+pub use corpus::{corpus, corpus_folder};
 pub use generate::{Input, Scenario, Step, generate};
 pub use item::Item;
 pub use left_out::left_out;
 pub use pleat_core::Dialect;
+pub use pleat_testkit_needs::needs;
 pub use png::{heavy_png, png};
 pub use provider::{Builder, Kind, Outcome, Provider, Received, Summary, Usage};
 pub use replica::Replica;

@@ -33,7 +33,9 @@ impl Postgres {
     /// # Panics
     /// If the server fails to start, or if it is not installed and `PLEAT_TEST_POSTGRES` is `required`.
     pub fn start() -> Option<Self> {
-        let Some(programs) = find_programs() else { return Self::left_out("PostgreSQL is not installed") };
+        let Some(programs) = crate::locate::postgres_programs() else {
+            return Self::left_out("PostgreSQL is not installed");
+        };
         Some(must(Self::create(programs)))
     }
 
@@ -161,17 +163,6 @@ impl Drop for Postgres {
             eprintln!("the PostgreSQL server did not stop: {error}");
         }
     }
-}
-
-/// The folder of `initdb`: from the `PATH`, or else Debian's newest.
-fn find_programs() -> Option<PathBuf> {
-    let mut debian: Vec<_> = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten().collect();
-    debian.sort_by_key(|version| version.file_name().to_string_lossy().parse::<u32>().ok());
-    let path = env::var_os("PATH").unwrap_or_default();
-    let mut folders =
-        env::split_paths(&path).chain(debian.iter().rev().map(|version| version.path().join("bin")));
-    let initdb = folders.find_map(|folder| folder.join("initdb").canonicalize().ok())?;
-    initdb.parent().map(Path::to_owned)
 }
 
 fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {

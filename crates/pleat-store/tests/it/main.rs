@@ -19,6 +19,7 @@ macro_rules! for_every_backend {
         )*}
         #[test]
         #[cfg(feature = "postgres")]
+        #[pleat_testkit::needs(postgres)]
         fn postgres() {
             let Some(server) = pleat_testkit::postgres::Postgres::start() else { return };
             $(

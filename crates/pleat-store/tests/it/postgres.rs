@@ -18,6 +18,7 @@ fn refusal(url: &str) -> String {
 }
 
 #[test]
+#[pleat_testkit::needs(postgres)]
 fn replicas_migrate_once_and_refuse_what_they_cannot_read() {
     let Some(server) = Postgres::start() else { return };
     let url = server.fresh_database();
@@ -38,6 +39,7 @@ fn replicas_migrate_once_and_refuse_what_they_cannot_read() {
 }
 
 #[test]
+#[pleat_testkit::needs(postgres)]
 fn owning_an_empty_schema_is_all_the_right_that_a_store_needs() {
     let Some(server) = Postgres::start() else { return };
     server.sql(&server.url(), "CREATE ROLE ann LOGIN PASSWORD 'secret'");
@@ -50,6 +52,7 @@ fn owning_an_empty_schema_is_all_the_right_that_a_store_needs() {
 }
 
 #[test]
+#[pleat_testkit::needs(postgres)]
 fn a_store_outlives_a_restart_and_a_lock() {
     let Some(server) = Postgres::start() else { return };
     let store = PostgresStore::connect(&server.url()).unwrap();
@@ -72,6 +75,7 @@ fn a_store_outlives_a_restart_and_a_lock() {
 }
 
 #[test]
+#[pleat_testkit::needs(postgres)]
 fn a_conflict_at_either_end_of_a_long_commit_undoes_all_of_it() {
     let Some(server) = Postgres::start() else { return };
     let store = PostgresStore::connect(&server.url()).unwrap();
@@ -85,6 +89,7 @@ fn a_conflict_at_either_end_of_a_long_commit_undoes_all_of_it() {
 }
 
 #[test]
+#[pleat_testkit::needs(postgres)]
 fn a_store_may_be_used_and_dropped_inside_another_runtime() {
     let Some(server) = Postgres::start() else { return };
     let work = |url: String| {
@@ -113,6 +118,7 @@ fn a_server_that_never_answers_is_an_error() {
 }
 
 #[test]
+#[pleat_testkit::needs(postgres)]
 fn tls_checks_as_much_as_sslmode_asks() {
     let Some(server) = Postgres::start() else { return };
     let Some(folder) = certificates() else { return };

@@ -72,6 +72,7 @@ fn a_seed_fixes_the_conversation() {
 }
 
 #[test]
+#[pleat_testkit::needs(corpus)]
 fn every_recorded_request_is_valid() {
     for (name, dialect, body) in corpus() {
         assert_eq!(check(dialect, &body), Ok(()), "{name}");
@@ -86,20 +87,25 @@ fn text_makers_give_the_size_asked_for() {
     }
 }
 
+#[track_caller]
+fn assert_counted_within_a_tenth_of_o200k(name: &str, text: &str) {
+    let ratio = count_text(text) as f64 / tiktoken::get_encoding("o200k_base").unwrap().count(text) as f64;
+    assert!((0.9..=1.1).contains(&ratio), "{name}: {ratio:.2}");
+}
+
 #[test]
 fn the_tokenizer_is_within_a_tenth_of_o200k() {
-    let o200k = tiktoken::get_encoding("o200k_base").unwrap();
-    let makers =
-        [("prose", prose as fn(u64, u64) -> String), ("code", code), ("log", log), ("chinese", chinese)];
-    let made = makers.map(|(name, make)| (name.to_owned(), make(1, 3_000)));
-    let recorded = corpus()
-        .into_iter()
-        .map(|(name, dialect, body)| (name, Request::parse(dialect, &body).unwrap().text()));
-    let ratios: Vec<_> = made
-        .into_iter()
-        .chain(recorded)
-        .map(|(name, text)| (name, count_text(&text) as f64 / o200k.count(&text) as f64))
-        .collect();
-    println!("{ratios:.2?}");
-    assert!(ratios.iter().all(|(_, ratio)| (0.9..=1.1).contains(ratio)));
+    for (name, make) in
+        [("prose", prose as fn(u64, u64) -> String), ("code", code), ("log", log), ("chinese", chinese)]
+    {
+        assert_counted_within_a_tenth_of_o200k(name, &make(1, 3_000));
+    }
+}
+
+#[test]
+#[pleat_testkit::needs(corpus)]
+fn the_tokenizer_is_within_a_tenth_of_o200k_on_recorded_requests() {
+    for (name, dialect, body) in corpus() {
+        assert_counted_within_a_tenth_of_o200k(&name, &Request::parse(dialect, &body).unwrap().text());
+    }
 }

@@ -15,6 +15,7 @@ macro_rules! with_each_store {
             }
 
             #[test]
+            #[pleat_testkit::needs(postgres)]
             fn on_postgres() {
                 Rig::postgres().map(super::$case);
             }

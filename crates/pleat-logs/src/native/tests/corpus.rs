@@ -10,11 +10,10 @@ use super::history;
 use crate::read;
 
 #[test]
+#[pleat_testkit::needs(corpus)]
 fn real_logs_give_the_reference_requests() {
-    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/corpus");
-    let Ok(logs) = fs::read_dir(corpus.join("native")) else {
-        return pleat_testkit::left_out("there is no ../shared/corpus");
-    };
+    let corpus = pleat_testkit::corpus_folder();
+    let logs = fs::read_dir(corpus.join("native")).unwrap();
     let mut compared = 0;
     for log in logs.map(|entry| entry.unwrap().path()) {
         let name = log.file_name().unwrap().to_str().unwrap();
