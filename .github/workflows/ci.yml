@@ -24,5 +24,9 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          # scripts/check-release reads the released commit.
+          fetch-depth: 0
+      # The container's root does not own the checkout.
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: rustup component add clippy rustfmt
       - run: .ci/run
