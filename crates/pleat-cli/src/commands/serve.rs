@@ -18,11 +18,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result {
+    args.log.begin(io::stderr);
+    args.proxy.engine.store.config.announce(|files| tracing::info!(files, "reading settings"));
     let config = args.proxy.config()?;
     let settings = args.proxy.settings(&config)?;
     let [chat, responses, messages] = [Dialect::Chat, Dialect::Responses, Dialect::Messages]
         .map(|dialect| settings.upstreams.of(dialect).to_string());
-    args.log.begin(io::stderr);
 
     // Signals are caught before the port opens, so that whoever can connect can also stop it cleanly.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

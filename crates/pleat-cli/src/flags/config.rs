@@ -1,55 +1,76 @@
 //! Finds `pleat.toml`, and lays the environment and `--set` over it.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
+use std::sync::OnceLock;
 
 use etcetera::BaseStrategy;
-use pleat_context::Config;
+use pleat_context::{Config, ConfigError};
 
 use crate::error::{CliError, Result};
+use crate::output;
 
 const FILE_NAME: &str = "pleat.toml";
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub(crate) struct ConfigFlags {
-    /// The config file [default: pleat.toml in the working folder, or else in your config folder]
+    /// The config file [default: pleat.toml in your config folder, under that in the working folder]
     #[arg(id = "config", long = "config", value_name = "FILE", help_heading = "Settings")]
     file: Option<PathBuf>,
 
     /// Set any key of the config, such as summarizer.wait=5s
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment, help_heading = "Settings")]
     assignments: Vec<(String, String)>,
+
+    /// Set once the user has been told which files are read.
+    #[arg(skip)]
+    announced: OnceLock<()>,
 }
 
-/// A config file, and how it was come by.
-pub(crate) enum ConfigFile {
+struct ConfigFiles {
     /// The user named it, or keeps it in their config folder.
-    Chosen(PathBuf),
+    trusted: Option<PathBuf>,
     /// It lies in the working folder, which may be a stranger's repository.
-    Found(PathBuf),
+    found: Option<PathBuf>,
 }
 
 impl ConfigFlags {
+    /// The user may not know of a file that was found, so every command says that it read one.
     pub(crate) fn load(&self) -> Result<Config> {
-        let config = match self.find() {
-            None => Config::default(),
-            Some(ConfigFile::Chosen(path)) => Config::from_file(path)?,
-            Some(ConfigFile::Found(path)) => {
-                let config = Config::from_file(path)?;
-                let advice = "if you trust the file, name it with `--config pleat.toml` or PLEAT_CONFIG";
-                config.refuse_redirection().map_err(|error| CliError::from(error).help(advice))?;
-                config
-            }
-        };
+        let ConfigFiles { trusted, found } = self.files();
+        let mut config = trusted.map(Config::from_file).transpose()?.unwrap_or_default();
+        if let Some(found) = found {
+            config = config.with_found_file(&found).map_err(with_advice)?;
+            self.announce(|files| output::note(format_args!("note: settings from {files}")));
+        }
         let mut config = config.with_env(variables()?)?;
         self.assignments.iter().try_for_each(|(key, value)| config.set(key, value))?;
         Ok(config)
     }
 
-    pub(crate) fn find(&self) -> Option<ConfigFile> {
-        let named = || env::var_os("PLEAT_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
-        if let Some(path) = self.file.clone().or_else(named) {
-            return Some(ConfigFile::Chosen(path));
+    /// Gives `say` the names of the files that are read, unless there are none or they have been announced.
+    pub(crate) fn announce(&self, say: impl FnOnce(&str)) {
+        if self.announced.set(()).is_ok() {
+            self.file_names().inspect(|names| say(names));
+        }
+    }
+
+    /// The whole paths of the files that are read, the weaker first.
+    pub(crate) fn file_names(&self) -> Option<String> {
+        let ConfigFiles { trusted, found } = self.files();
+        let paths = trusted.into_iter().chain(found).map(|path| path::absolute(&path).unwrap_or(path));
+        paths.map(|path| path.display().to_string()).reduce(|first, second| format!("{first} and {second}"))
+    }
+
+    /// The file of `--config` or `PLEAT_CONFIG`.
+    pub(crate) fn named_file(&self) -> Option<PathBuf> {
+        let variable = || env::var_os("PLEAT_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
+        self.file.clone().or_else(variable)
+    }
+
+    fn files(&self) -> ConfigFiles {
+        if let Some(named) = self.named_file() {
+            return ConfigFiles { trusted: Some(named), found: None };
         }
         let folders = etcetera::choose_base_strategy().ok();
         let own = folders
@@ -57,12 +78,13 @@ impl ConfigFlags {
             .filter(|path| path.exists());
         let local = Path::new(FILE_NAME);
         let is_own = own.as_ref().is_some_and(|own| own.canonicalize().ok() == local.canonicalize().ok());
-        if local.exists() && !is_own {
-            Some(ConfigFile::Found(local.to_owned()))
-        } else {
-            own.map(ConfigFile::Chosen)
-        }
+        ConfigFiles { trusted: own, found: (local.exists() && !is_own).then(|| local.to_owned()) }
     }
+}
+
+fn with_advice(error: ConfigError) -> CliError {
+    let advice = "if you trust the file, name it with `--config pleat.toml` or PLEAT_CONFIG";
+    if error.needs_trust() { CliError::from(error).help(advice) } else { error.into() }
 }
 
 /// The `PLEAT_*` variables. `env::vars` would panic on any variable that is not UTF-8.

@@ -12,7 +12,7 @@ mod workspace;
 
 pub(crate) use self::archive::{ArchiveFlags, ConversationFlags};
 pub(crate) use self::assembly::AssemblyFlags;
-pub(crate) use self::config::{ConfigFile, ConfigFlags};
+pub(crate) use self::config::ConfigFlags;
 pub(crate) use self::engine::{EngineFlags, policy};
 pub(crate) use self::log::LogFlags;
 pub(crate) use self::proxy::ProxyFlags;

@@ -60,10 +60,36 @@ fn a_file_that_is_merely_found_may_not_name_a_server() {
     assert_eq!(refused.code, 2);
     let words: Vec<_> = refused.stderr.lines().filter(|line| !line.starts_with(' ')).collect();
     assert_snapshot!(words.join("\n"), @"
-    error: pleat.toml, line 1: a file that is only found in the working folder may not send conversations or keys elsewhere, as `summarizer.url` does
+    error: pleat.toml, line 1: a file that is only found in the working folder may not set `summarizer.url`
     help: if you trust the file, name it with `--config pleat.toml` or PLEAT_CONFIG
     ");
     sandbox.run("compact in.json --config pleat.toml").ok();
+}
+
+#[test]
+fn a_found_file_is_announced_and_lies_over_the_users_own() {
+    let sandbox = sandbox();
+    sandbox.write("~/.config/pleat/pleat.toml", "store = 'own.db'");
+    assert!(!sandbox.run("list").ok().stderr.contains("pleat.toml"));
+
+    sandbox.write("pleat.toml", "window = '20k'");
+    let said = sandbox.run("import in.json").ok().to_string();
+    assert!(
+        said.contains("note: settings from ~/.config/pleat/pleat.toml and ~/work/pleat.toml\n"),
+        "{said}"
+    );
+    assert_eq!(sandbox.archive_at("~/.config/pleat/own.db").list(9).unwrap().len(), 1);
+}
+
+#[test]
+fn the_proxy_logs_which_file_it_reads() {
+    let (provider, sandbox) = (pleat_testkit::FakeProvider::start(), sandbox());
+    let mut serve = sandbox.write("pleat.toml", "").command(&["serve", "--upstream", &provider.url()]);
+    let mut replica = pleat_testkit::Replica::spawn(&mut serve);
+    replica.url();
+    let lines: Vec<serde_json::Value> =
+        replica.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(lines[0]["files"], sandbox.path("pleat.toml").to_str().unwrap());
 }
 
 #[test]

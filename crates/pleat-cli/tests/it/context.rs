@@ -32,6 +32,7 @@ fn skills_lists_what_is_in_reach_and_why_the_rest_is_not() {
     recall (global)
         Gets back exact text that has left this conversation. When you need a detail that a checkpoint or a gap only mentions, call pleat_search with a query, or pleat_read with its pleat: handle, instead of guessing.
         built in
+    note: settings from ~/work/pleat.toml
     warning: ~/work/.claude/skills/broken/SKILL.md: the file must start with front matter: a `---` line, `description: ...`, and `---`
     note: ~/.claude/skills/release/SKILL.md: shadowed by ~/work/.agents/skills/release/SKILL.md
     ");

@@ -29,7 +29,7 @@ fn claude_log(text: &str) -> String {
 
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("pleat.toml", PRICES).write("short.json", conversation("priced", 3));
+    sandbox.write("~/.config/pleat/pleat.toml", PRICES).write("short.json", conversation("priced", 3));
     sandbox
 }
 

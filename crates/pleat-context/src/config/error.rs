@@ -7,11 +7,14 @@ use std::path::Path;
 /// How alike two names must be, from 0 to 1, for one to be taken for a slip of the other.
 const LIKENESS: f64 = 0.8;
 
+const FOUND_FILE: &str = "a file that is only found in the working folder";
+
 /// A setting is wrong, or its file cannot be read. The message names the line, the variable or the key.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ConfigError {
     message: String,
     line: Option<usize>,
+    needs_trust: bool,
 }
 
 impl ConfigError {
@@ -20,8 +23,22 @@ impl ConfigError {
         self.line
     }
 
+    /// Whether the file is refused only because it was found and not named.
+    #[doc(hidden)]
+    pub fn needs_trust(&self) -> bool {
+        self.needs_trust
+    }
+
     pub(super) fn unreadable(path: &Path, cause: impl Display) -> Self {
-        Self { message: format!("cannot read {}: {cause}", path.display()), line: None }
+        Self::new(format!("cannot read {}: {cause}", path.display()))
+    }
+
+    pub(super) fn untrusted(path: &Path, limit: &str) -> Self {
+        Self { needs_trust: true, ..Self::new(format!("{}: {FOUND_FILE} {limit}", path.display())) }
+    }
+
+    fn new(message: String) -> Self {
+        Self { message, line: None, needs_trust: false }
     }
 }
 
@@ -38,11 +55,17 @@ impl std::error::Error for ConfigError {}
 pub(super) struct Fault {
     message: String,
     span: Option<Range<usize>>,
+    needs_trust: bool,
 }
 
 impl Fault {
     pub(super) fn at(span: Range<usize>, message: impl Into<String>) -> Self {
-        Self { message: message.into(), span: Some(span) }
+        Self { message: message.into(), span: Some(span), needs_trust: false }
+    }
+
+    /// A file that was merely found has gone beyond `limit`, such as "may not set `store`".
+    pub(super) fn untrusted(span: Range<usize>, limit: impl Display) -> Self {
+        Self { needs_trust: true, ..Self::at(span, format!("{FOUND_FILE} {limit}")) }
     }
 
     pub(super) fn unknown_key(span: Range<usize>, key: &str, known: &[&str]) -> Self {
@@ -50,13 +73,13 @@ impl Fault {
     }
 
     pub(super) fn in_variable(self, name: &str) -> ConfigError {
-        ConfigError { message: format!("{name}: {}", self.message), line: None }
+        ConfigError::new(format!("{name}: {}", self.message))
     }
 
     pub(super) fn in_key(self, key: &str) -> ConfigError {
         let names_it = self.message.contains(&format!("`{key}`"));
         let message = if names_it { self.message } else { format!("{key}: {}", self.message) };
-        ConfigError { message, line: None }
+        ConfigError::new(message)
     }
 
     /// Adds the line's number, and the line itself with the fault underlined.
@@ -64,7 +87,7 @@ impl Fault {
         let Some((span, (before, rest))) =
             self.span.and_then(|span| Some((span.len(), text.split_at_checked(span.start)?)))
         else {
-            return ConfigError { message: format!("{name}: {}", self.message), line: None };
+            return ConfigError::new(format!("{name}: {}", self.message));
         };
         let line = before.matches('\n').count() + 1;
         let lead = before.rsplit('\n').next().unwrap_or_default();
@@ -73,14 +96,14 @@ impl Fault {
         let marks = "^".repeat(rest.get(..span).unwrap_or(rest).chars().count().max(1));
         let shown = format!("{lead}{rest}").replace(char::is_control, " ");
         let message = format!("{name}, line {line}: {}\n    {shown}\n    {indent}{marks}", self.message);
-        ConfigError { message, line: Some(line) }
+        ConfigError { message, line: Some(line), needs_trust: self.needs_trust }
     }
 }
 
 impl From<toml::de::Error> for Fault {
     fn from(error: toml::de::Error) -> Self {
         let message = reworded(error.message()).unwrap_or_else(|| without_rust_types(error.message()));
-        Self { message, span: error.span() }
+        Self { message, span: error.span(), needs_trust: false }
     }
 }
 

@@ -4,10 +4,14 @@
 //! [`Config`] is always valid, and an error is always about the change that caused it.
 
 mod assignments;
+mod containment;
 mod duration;
 mod environment;
 mod error;
 mod file;
+mod found;
+#[cfg(test)]
+mod found_tests;
 mod layer;
 mod models;
 mod sections;
@@ -66,6 +70,8 @@ struct Layers {
     /// What a command finds suitable, as TOML.
     defaults: String,
     file: File,
+    /// A file that nobody named, which may do less than `file`.
+    found: File,
     environment: Assignments,
     explicit: Assignments,
 }
@@ -119,7 +125,9 @@ impl Config {
     fn resolve(layers: Layers) -> Result<Self, Fault> {
         let (environment, explicit) = (layers.environment.to_toml(), layers.explicit.to_toml());
         let defaults = layer::parse(&layers.defaults)?;
-        let stack = [defaults, layers.file.table()?, layer::parse(&environment)?, layer::parse(&explicit)?];
+        let (file, mut found) = (layers.file.table()?, layers.found.table()?);
+        found::append_skill_rules(&mut found, &file);
+        let stack = [defaults, file, found, layer::parse(&environment)?, layer::parse(&explicit)?];
         let per_model = PerModel::of(&stack)?;
         let sections = Sections::of(&stack)?;
         let mut shapes = ToolShapes::default();
@@ -136,6 +144,22 @@ impl Config {
     pub fn with_defaults(&self, defaults: &toml::Table) -> Result<Self, ConfigError> {
         let layers = Layers { defaults: defaults.to_string(), ..self.0.layers.clone() };
         Self::resolve(layers).map_err(|fault| fault.in_key("the client's settings"))
+    }
+
+    /// This config with a file that was merely found, laid over the user's own. Fails if the file sets a key
+    /// that takes trust, or reaches outside its folder.
+    pub fn with_found_file(&self, path: &Path) -> Result<Self, ConfigError> {
+        let found = File::read_found(path)?;
+        let checked = || {
+            // A mistake is reported as one, and no file that this one names is read before the checks.
+            let alone = [found.table()?];
+            PerModel::of(&alone)?;
+            Sections::of(&alone)?;
+            found::check_keys(&alone[0])?;
+            found.check_containment()?;
+            Self::resolve(Layers { found: found.clone(), ..self.0.layers.clone() })
+        };
+        checked().map_err(|fault| found.locate(fault))
     }
 
     pub fn settings_for(&self, model: &str) -> Arc<Settings> {
@@ -199,11 +223,6 @@ impl Config {
     pub fn confirmations(&self) -> Option<(&[String], Duration)> {
         let rule = &self.sections().confirmations;
         (!rule.phrases.is_empty()).then_some((rule.phrases.as_slice(), rule.expire_after))
-    }
-
-    /// Fails if the file names a server to send conversations or keys to.
-    pub fn refuse_redirection(&self) -> Result<(), ConfigError> {
-        self.0.layers.file.refuse_redirection()
     }
 }
 

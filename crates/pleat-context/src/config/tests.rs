@@ -179,14 +179,7 @@ fn paths_start_from_the_file_in_any_encoding() {
 }
 
 #[test]
-fn a_file_that_names_a_server_is_a_redirection() {
-    let line = |text| config(text).refuse_redirection().err().and_then(|error| error.line());
-    for text in
-        ["store = 'postgres://a/b'", "summarizer.url = 'http://a'", "serve = { chat_upstream = 'http://a' }"]
-    {
-        assert_eq!(line(text), Some(1), "{text}");
-    }
-    assert_eq!(line("store = 'a.db'\nsummarizer.url = 'none'\nserve.listen = '127.0.0.1:1'"), None);
+fn a_password_is_not_shown_in_debug_output() {
     assert!(!format!("{:?}", config("store = 'postgres://me:hunter2@a/b'")).contains("hunter2"));
 }
 

@@ -10,7 +10,7 @@ use pleat_proxy::{HeaderMap, Upstream, Upstreams};
 use super::finding::{Finding, Status};
 use crate::clients::{ClientKind, KNOWN_CLIENTS, KnownClient, Program};
 use crate::error::Result;
-use crate::flags::{ConfigFile, ProxyFlags, StoreFlags};
+use crate::flags::{ProxyFlags, StoreFlags};
 use crate::output::counted;
 
 /// More faults than these say nothing new.
@@ -25,10 +25,8 @@ pub(super) fn config(flags: &ProxyFlags) -> Result<(Config, Upstreams, Finding),
     let fault =
         |error| Finding::of_error("config", Status::Fault, error, "correct that setting, or remove it");
     let (upstreams, config) = load().map_err(fault)?;
-    let detail = match flags.engine.store.config.find() {
-        Some(ConfigFile::Chosen(path) | ConfigFile::Found(path)) => path.display().to_string(),
-        None => "no file, so the defaults hold".to_owned(),
-    };
+    let files = flags.engine.store.config.file_names();
+    let detail = files.unwrap_or_else(|| "no file, so the defaults hold".to_owned());
     Ok((config, upstreams, Finding::new("config", Status::Ok, detail)))
 }
 

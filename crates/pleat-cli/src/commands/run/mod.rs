@@ -45,6 +45,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result {
+    let store = &args.proxy.engine.store;
+    store.config.announce(|files| output::note(format_args!("pleat: settings from {files}")));
     let config = args.proxy.config()?;
     let (program, client) = args.client()?;
     let config = config.with_defaults(&client.defaults())?;
@@ -57,7 +59,10 @@ pub(crate) fn run(args: Args) -> Result {
     let proxy = args.proxy.start(&config, settings)?;
     let link = ProxyLink { url: proxy.url(), folds };
     let launch = client.launch(&link)?;
-    let command = command(&program, &launch, &link, &args.proxy.engine.store.location(&config)?);
+    let mut command = command(&program, &launch, &link, &store.location(&config)?);
+    // In the agent's shell, pleat would otherwise find the file that the user has trusted, and refuse it.
+    command
+        .envs(store.config.named_file().and_then(|file| Some(("PLEAT_CONFIG", path::absolute(file).ok()?))));
     client.warning().inspect(|warning| output::warn(warning));
     let code = child::run(command, launch.file.as_ref().map(|file| file.path())).map_err(|cause| {
         CliError::cannot_run(format!("cannot start {}: {cause}", program.path().display()))

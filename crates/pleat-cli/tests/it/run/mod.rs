@@ -85,6 +85,14 @@ fn the_log_goes_to_a_file_or_nowhere() {
 }
 
 #[test]
+fn a_config_that_the_user_trusted_is_trusted_in_the_clients_shell() {
+    let stage = Stage::new();
+    stage.sandbox.write("pleat.toml", "recall_command = 'pleat'");
+    let client = stage.start("run --config pleat.toml -- agent");
+    assert_eq!(client.variable("PLEAT_CONFIG"), stage.sandbox.path("pleat.toml").to_str().unwrap());
+}
+
+#[test]
 fn the_client_can_find_the_store_and_is_kept_off_the_web_proxy() {
     let mut stage = Stage::new();
     stage.sandbox.env("HTTP_PROXY", &stage.configured.url()).env("NO_PROXY", "example.test");
