@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use pleat_context::Engine;
+use pleat_context::store::Store;
 use tokio::sync::watch;
 
 use crate::Settings;
@@ -15,6 +16,7 @@ use crate::workers::Workers;
 pub(crate) struct App {
     /// Unscoped. A request uses that of its [`Caller`](crate::access::Caller).
     pub(crate) engine: Engine,
+    pub(crate) store: Arc<dyn Store>,
     pub(crate) settings: Settings,
     pub(crate) keyring: Keyring,
     pub(crate) monitor: Arc<Monitor>,

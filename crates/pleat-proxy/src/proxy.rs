@@ -138,12 +138,13 @@ fn assemble(
     let monitor = Arc::new(Monitor::new(settings.listener.clone()));
     let listening = Arc::clone(&monitor);
     let engine = engine
-        .store(store)
+        .store(Arc::clone(&store))
         .summarize_in_background(true)
         .on_event(move |event| listening.record(Activity::Engine(event.clone())))
         .build()?;
     Ok(App {
         engine,
+        store,
         keyring,
         monitor,
         clients: Clients::new(settings.limits.upstream_silence),

@@ -1,4 +1,4 @@
-//! Reports what a store adds to one proxied call, and how it takes a large import.
+//! Reports what a store adds to one proxied call, how it takes a large import, and what a removal costs.
 
 use std::error::Error;
 use std::time::Instant;
@@ -11,6 +11,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const CALLS: usize = 3000;
 const IMPORTED: usize = 200_000;
+const REMOVED: usize = 60;
 
 fn main() -> Result<()> {
     let (folder, server) = (tempfile::tempdir()?, Postgres::start());
@@ -22,6 +23,7 @@ fn main() -> Result<()> {
         println!("{name}");
         calls(&*store)?;
         import(&*store)?;
+        removals(&*store)?;
     }
     Ok(())
 }
@@ -61,6 +63,31 @@ fn import(store: &dyn Store) -> Result<()> {
         other => Err(format!("only {other} items came back").into()),
     })?;
     timed("forget them", || Ok(store.forget(&key("import"), None).map(drop)?))
+}
+
+/// Times what retention does for each conversation, in a store of 300 and then of 3,000.
+fn removals(store: &dyn Store) -> Result<()> {
+    store.forget(&key("calls"), None)?;
+    let mut medians = Vec::new();
+    for numbers in [0..300, 300..3_000 + REMOVED] {
+        for number in numbers.clone() {
+            let mut write = create(&number.to_string());
+            write.entries = (1..=20).map(|n| item(2_000_000 + 100 * number + n)).collect();
+            store.commit(&[write])?;
+        }
+        let mut times = Vec::new();
+        for key in numbers.take(REMOVED).map(|number| key(&number.to_string())) {
+            let start = Instant::now();
+            let freed = store.bytes_freed_by(&key)?;
+            store.forget(&key, None)?;
+            freed.map_or_else(|| store.used_bytes(), Ok)?;
+            times.push(start.elapsed().as_secs_f64() * 1000.0);
+        }
+        times.sort_by(f64::total_cmp);
+        medians.push(times[REMOVED / 2]);
+    }
+    println!("  a removal: median {:.1} ms among 300, {:.1} ms among 3,000", medians[0], medians[1]);
+    if medians[1] > 2.5 * medians[0] { Err("a removal costs more in a larger store".into()) } else { Ok(()) }
 }
 
 fn timed(what: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {

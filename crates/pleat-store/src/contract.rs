@@ -28,6 +28,9 @@ pub trait Store: Send + Sync {
     fn sends(&self, conversation: &ConversationKey, limit: usize) -> Result<Vec<StoredSend>, StoreError>;
 
     /// A tenant's sends whose [`StoredSend::sequence`] is above `after`: the latest `limit`, oldest first.
+    ///
+    /// A send is held back while one with a lower number may still commit, so a reader who goes on from the last
+    /// number that it saw misses none.
     fn sends_after(&self, tenant: &str, after: u64, limit: usize) -> Result<Vec<StoredSend>, StoreError>;
 
     /// One conversation.
@@ -95,6 +98,23 @@ pub trait Store: Send + Sync {
 
     /// The bytes of all blobs, each counted once.
     fn stored_bytes(&self) -> Result<u64, StoreError>;
+
+    /// The size of all that the store holds, with its rows and indexes, and without room that a removal has freed.
+    fn used_bytes(&self) -> Result<u64, StoreError> {
+        self.stored_bytes()
+    }
+
+    /// What forgetting `conversation` would take off [`used_bytes`](Self::used_bytes). Only a store that is slow
+    /// to measure need say: with `None`, it is measured again after the removal.
+    fn bytes_freed_by(&self, conversation: &ConversationKey) -> Result<Option<u64>, StoreError> {
+        let _ = conversation;
+        Ok(None)
+    }
+
+    /// False while commits are known to fail for lack of room.
+    fn has_room(&self) -> Result<bool, StoreError> {
+        Ok(true)
+    }
 
     /// Checks every blob against its hash and every reference against its target.
     fn verify(&self) -> Result<Vec<Damage>, StoreError>;

@@ -60,7 +60,20 @@ fn pending_migrations(migrations: &'static [&'static str], found: u32) -> Result
         .ok_or(StoreError::NewerFormat { found, supported: migrations.len() as u32 })
 }
 
+/// The cause of a [`StoreError::Backend`] that more room would mend, in the backend's words.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct FullDisk(String);
+
 impl StoreError {
+    fn is_full_disk(&self) -> bool {
+        matches!(self, Self::Backend(cause) if cause.is::<FullDisk>())
+    }
+
+    fn full_disk(message: impl Display) -> Self {
+        Self::Backend(FullDisk(message.to_string()).into())
+    }
+
     fn opening(location: impl Display, cause: Cause) -> Self {
         match cause.downcast::<Self>().map(|error| *error) {
             Ok(Self::Backend(source)) | Err(source) => Self::Open { location: location.to_string(), source },

@@ -55,7 +55,7 @@ pub(crate) struct ProxyFlags {
     #[arg(long, value_name = "TIME", value_parser = time, help_heading = "Retention")]
     retain_for: Option<Duration>,
 
-    /// Remove the oldest idle conversations while the store holds more, such as 20GB [default: never]
+    /// Remove the oldest idle conversations while the whole store is larger, such as 20GB [default: never]
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Retention")]
     retain_up_to: Option<u64>,
 }

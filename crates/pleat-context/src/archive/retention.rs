@@ -34,18 +34,28 @@ impl Archive {
     pub fn enforce(&self, max_age: Option<Duration>, max_bytes: Option<u64>) -> Result<usize, Error> {
         let now = self.clock.now();
         let mut forgotten = 0;
+        // Measuring a store may mean reading all of it, so the size is carried from one removal to the next.
+        let mut known_size = None;
         for (last_use, key) in self.idle_since(now - LIVE, self.store.conversations(None, usize::MAX)?) {
-            let is_old = max_age.is_some_and(|age| last_use < now - age);
-            if !is_old && !self.holds_more_than(max_bytes)? {
-                break;
+            if self.store.conversation(&key)?.is_none() {
+                // Another replica is at work too, and has freed room that was not counted here.
+                known_size = None;
+                continue;
             }
-            forgotten += usize::from(self.store.forget(&key, Some(now - LIVE))?);
+            let mut size_after = None;
+            if max_age.is_none_or(|age| last_use >= now - age) {
+                let Some(max_bytes) = max_bytes else { break };
+                let size = known_size.map_or_else(|| self.store.used_bytes(), Ok)?;
+                if size <= max_bytes {
+                    break;
+                }
+                size_after = self.store.bytes_freed_by(&key)?.map(|freed| size.saturating_sub(freed));
+            }
+            let is_gone = self.store.forget(&key, Some(now - LIVE))?;
+            known_size = size_after.filter(|_| is_gone);
+            forgotten += usize::from(is_gone);
         }
         Ok(forgotten)
-    }
-
-    fn holds_more_than(&self, bytes: Option<u64>) -> Result<bool, Error> {
-        bytes.map_or(Ok(false), |bytes| Ok(self.store.stored_bytes()? > bytes))
     }
 
     /// Those of `records`, which come newest first, that were last used before `cutoff`, oldest first.

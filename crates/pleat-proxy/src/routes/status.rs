@@ -8,6 +8,7 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use crate::app::App;
@@ -19,10 +20,18 @@ pub(super) async fn health() -> Json<Value> {
 }
 
 pub(super) async fn ready(State(app): State<Arc<App>>) -> (StatusCode, Json<Value>) {
-    match timeout(STORE_PATIENCE, app.keyring.refresh()).await {
-        Ok(true) => (StatusCode::OK, Json(json!({"status": "ready"}))),
-        _ => (StatusCode::SERVICE_UNAVAILABLE, Json(json!({"status": "store_unavailable"}))),
-    }
+    let (code, status) = match timeout(STORE_PATIENCE, has_room(app)).await {
+        Ok(Some(true)) => (StatusCode::OK, "ready"),
+        Ok(Some(false)) => (StatusCode::SERVICE_UNAVAILABLE, "store_full"),
+        Ok(None) | Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "store_unavailable"),
+    };
+    (code, Json(json!({"status": status})))
+}
+
+/// `None` if the store does not answer.
+async fn has_room(app: Arc<App>) -> Option<bool> {
+    app.keyring.refresh().await.then_some(())?;
+    spawn_blocking(move || app.store.has_room()).await.ok()?.ok()
 }
 
 pub(super) async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {

@@ -52,6 +52,10 @@ impl Failure {
         !self.is_conflict() && !self.is_lost_race()
     }
 
+    pub(super) fn is_full_disk(&self) -> bool {
+        self.code() == Some(&SqlState::DISK_FULL)
+    }
+
     fn is_conflict(&self) -> bool {
         self.code().is_some_and(|code| code.code() == CONFLICT)
     }
@@ -82,6 +86,7 @@ impl From<Failure> for StoreError {
         match failure {
             Failure::Store(error) => error,
             _ if failure.is_conflict() => Self::Conflict,
+            _ if failure.is_full_disk() => Self::full_disk(failure),
             // As text, because the server's details can quote a row.
             _ => Self::Backend(failure.to_string().into()),
         }

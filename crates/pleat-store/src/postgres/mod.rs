@@ -5,20 +5,23 @@ mod pool;
 mod runtime;
 mod schema;
 mod script;
+mod sequence;
+mod space;
 mod tls;
 mod url;
 mod wire;
 
 use std::fmt;
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use deadpool_postgres::{Client, Pool};
 use futures_util::TryStreamExt;
-use pleat_core::Digest;
+use pleat_core::{Digest, Timestamp};
 use tokio_postgres::types::Type;
 
-use crate::sql::{Backend, Care, Row, Statement};
-use crate::{Cause, PATIENCE, Result, StoreError};
+use crate::sql::{Backend, Care, Row, Statement, sql};
+use crate::{Cause, ConversationKey, PATIENCE, Result, StoreError};
 use failure::{ANSWER_PATIENCE, Failure, within};
 use runtime::Runtime;
 use url::Target;
@@ -36,6 +39,8 @@ pub struct PostgresStore {
     readers: Pool,
     writers: Pool,
     runtime: Runtime,
+    /// Set when a write finds the disk full, until a probe finds room.
+    is_short_of_room: AtomicBool,
 }
 
 impl PostgresStore {
@@ -53,6 +58,7 @@ impl PostgresStore {
             readers: pool::new(&target.config, tls.clone())?,
             writers: pool::new(&target.config, tls)?,
             runtime: Runtime::start()?,
+            is_short_of_room: AtomicBool::new(false),
         };
         store.on(&store.writers, schema::migrate).map_err(StoreError::from)?;
         Ok(store)
@@ -74,8 +80,18 @@ impl PostgresStore {
         })
     }
 
+    fn query_within<T>(
+        &self,
+        patience: Duration,
+        query: &Statement<'_>,
+        read: impl Fn(&mut Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.rows(patience, &wire::text(query), &wire::values(&query.params)?, read)
+    }
+
     fn rows<T>(
         &self,
+        patience: Duration,
         text: &str,
         values: &[Value<'_>],
         read: impl Fn(&mut Row<'_>) -> Result<T>,
@@ -83,8 +99,8 @@ impl PostgresStore {
         let fetch = async |client: &Client| {
             let statement = prepare(client, text, values).await?;
             let rows = client.query_raw(&statement, values.iter().map(|(value, _)| &**value));
-            let (mut rows, mut found) = (std::pin::pin!(within(ANSWER_PATIENCE, rows).await?), Vec::new());
-            while let Some(row) = within(ANSWER_PATIENCE, rows.try_next()).await? {
+            let (mut rows, mut found) = (std::pin::pin!(within(patience, rows).await?), Vec::new());
+            while let Some(row) = within(patience, rows.try_next()).await? {
                 found.push(read(&mut Row::new(&row))?);
             }
             Ok(found)
@@ -102,8 +118,10 @@ impl PostgresStore {
 }
 
 impl Backend for PostgresStore {
+    const BEFORE_A_SEND: Option<&'static str> = Some(sequence::ANNOUNCE);
+
     fn query<T>(&self, query: &Statement<'_>, read: impl Fn(&mut Row<'_>) -> Result<T>) -> Result<Vec<T>> {
-        self.rows(&wire::text(query), &wire::values(&query.params)?, read)
+        self.query_within(ANSWER_PATIENCE, query, read)
     }
 
     fn query_last<T>(
@@ -120,7 +138,7 @@ impl Backend for PostgresStore {
         let keys: Vec<_> = keys.iter().rev().map(|key| key.0.as_slice()).collect();
         let mut values = wire::values(&query.params)?;
         values.splice(..1, [(Box::new(keys) as _, Type::BYTEA_ARRAY)]);
-        Ok(self.rows(&text, &values, read)?.pop())
+        Ok(self.rows(ANSWER_PATIENCE, &text, &values, read)?.pop())
     }
 
     fn transact<'a, S>(&self, care: Care, script: impl Fn() -> S) -> Result<()>
@@ -133,7 +151,11 @@ impl Backend for PostgresStore {
             let may_retry = || attempts < LEAST_ATTEMPTS || Instant::now() < deadline;
             match self.on(&self.writers, async |client| script::run(client, care, script()).await) {
                 Err(failure) if failure.is_lost_race() && may_retry() => {}
-                outcome => return Ok(outcome?),
+                Err(failure) => {
+                    self.is_short_of_room.fetch_or(failure.is_full_disk(), Ordering::Relaxed);
+                    return Err(failure.into());
+                }
+                Ok(()) => return Ok(()),
             }
         }
     }
@@ -141,6 +163,26 @@ impl Backend for PostgresStore {
     /// The server checks its own pages as it reads them.
     fn physical_damage(&self) -> Result<Vec<String>> {
         Ok(Vec::new())
+    }
+
+    fn settled_sequence(&self) -> Result<u64> {
+        Ok(self.query_one(&sql!(sequence::SETTLED), |row| row.integer())?.unwrap_or_default())
+    }
+
+    fn forget_without_room(&self, key: &ConversationKey, idle_since: Option<Timestamp>) -> Result<bool> {
+        self.forget_by_deleting(key, idle_since)
+    }
+
+    fn size(&self) -> Result<u64> {
+        self.size_of_all()
+    }
+
+    fn share_of_size(&self, key: &ConversationKey) -> Result<Option<u64>> {
+        self.size_of(key).map(Some)
+    }
+
+    fn check_room(&self) -> Result<bool> {
+        self.probe_for_room()
     }
 }
 

@@ -15,6 +15,7 @@ use pleat_core::{Digest, Handle, Timestamp};
 pub(crate) use reads::entries_by_id;
 pub(crate) use row::{Columns, Row};
 pub(crate) use statement::{Param, Statement, sql};
+pub(crate) use writes::{claim_if_idle, forget_script, sweep_blobs};
 
 use crate::records::{
     ConversationKey, ConversationRecord, Damage, Document, Entry, EntryKind, FoundSend, Hit, Note,
@@ -24,6 +25,9 @@ use crate::{Result, Store, StoreError, search};
 
 /// A database that holds pleat's tables.
 pub(crate) trait Backend: Send + Sync {
+    /// What a script must run before it adds a send, for the sake of [`Self::settled_sequence`].
+    const BEFORE_A_SEND: Option<&'static str>;
+
     /// Runs a query, and reads each row with `read`.
     fn query<T>(&self, query: &Statement<'_>, read: impl Fn(&mut Row<'_>) -> Result<T>) -> Result<Vec<T>>;
 
@@ -43,6 +47,21 @@ pub(crate) trait Backend: Send + Sync {
 
     /// What the database's own checks find wrong with it.
     fn physical_damage(&self) -> Result<Vec<String>>;
+
+    /// A sequence number up to which no further send can appear.
+    fn settled_sequence(&self) -> Result<u64>;
+
+    /// [`Store::forget`], for when the usual script has met a full disk.
+    fn forget_without_room(&self, key: &ConversationKey, idle_since: Option<Timestamp>) -> Result<bool>;
+
+    /// [`Store::used_bytes`].
+    fn size(&self) -> Result<u64>;
+
+    /// [`Store::bytes_freed_by`].
+    fn share_of_size(&self, key: &ConversationKey) -> Result<Option<u64>>;
+
+    /// [`Store::has_room`].
+    fn check_room(&self) -> Result<bool>;
 
     /// Runs a query that has at most one row.
     fn query_one<T>(
@@ -160,6 +179,18 @@ impl<B: Backend> Store for B {
 
     fn stored_bytes(&self) -> Result<u64> {
         reads::stored_bytes(self)
+    }
+
+    fn used_bytes(&self) -> Result<u64> {
+        self.size()
+    }
+
+    fn bytes_freed_by(&self, conversation: &ConversationKey) -> Result<Option<u64>> {
+        self.share_of_size(conversation)
+    }
+
+    fn has_room(&self) -> Result<bool> {
+        self.check_room()
     }
 
     fn verify(&self) -> Result<Vec<Damage>> {

@@ -95,10 +95,11 @@ pub(super) fn sends_after(
     // The tenant is tested in a subquery so that the planner walks the newest sends, not all conversations.
     let text = select_sends!(
         "",
-        "WHERE s.sequence > ?2 AND (SELECT tenant FROM conversations WHERE id = s.conversation) = ?1
+        "WHERE s.sequence > ?2 AND s.sequence <= ?4
+         AND (SELECT tenant FROM conversations WHERE id = s.conversation) = ?1
          ORDER BY s.sequence DESC LIMIT ?3"
     );
-    db.query(&sql!(text, tenant, after, limit), read_send).map(reversed)
+    db.query(&sql!(text, tenant, after, limit, db.settled_sequence()?), read_send).map(reversed)
 }
 
 pub(super) fn document(db: &impl Backend, key: &ConversationKey, name: &str) -> Result<Option<Vec<u8>>> {

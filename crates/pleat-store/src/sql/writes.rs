@@ -39,10 +39,10 @@ macro_rules! insert_entry {
     };
 }
 
-pub(super) fn commit(db: &impl Backend, writes: &[Write]) -> Result<()> {
+pub(super) fn commit<B: Backend>(db: &B, writes: &[Write]) -> Result<()> {
     let Some(care) = writes.iter().map(care_for).max() else { return Ok(()) };
     let sweep = || (care == Care::Erase).then(sweep_blobs).into_iter().flatten();
-    db.transact(care, || writes.iter().flat_map(script).chain(sweep()))
+    db.transact(care, || writes.iter().flat_map(script::<B>).chain(sweep()))
 }
 
 pub(super) fn record_reply(db: &impl Backend, key: &Digest, attempt: u32, reply: &[u8]) -> Result<()> {
@@ -55,20 +55,33 @@ pub(super) fn forget(
     key: &ConversationKey,
     idle_since: Option<Timestamp>,
 ) -> Result<bool> {
-    let claim = "UPDATE conversations SET updated = updated
-                 WHERE tenant = ?1 AND name = ?2 AND (?3 IS NULL OR updated < ?3)";
-    applied(db.transact(Care::Erase, || {
-        let entries = [
-            about!(key, ["INSERT INTO released SELECT body, sent FROM entries WHERE conversation =", ""]),
-            about!(key, ["DELETE FROM entries WHERE conversation =", ""]),
-        ];
-        std::iter::once(sql!(claim, &key.tenant, &key.id, idle_since).required())
-            .chain(drop_index(key))
-            .chain(erase_derived(key))
-            .chain(entries)
-            .chain([about!(key, ["DELETE FROM conversations WHERE tenant = ?1 AND name = ?2"])])
-            .chain(sweep_blobs())
-    }))
+    match db.transact(Care::Erase, || forget_script(key, idle_since)) {
+        Err(error) if error.is_full_disk() => db.forget_without_room(key, idle_since),
+        outcome => applied(outcome),
+    }
+}
+
+pub(crate) fn forget_script(
+    key: &ConversationKey,
+    idle_since: Option<Timestamp>,
+) -> impl Iterator<Item = Statement<'_>> {
+    let entries = [
+        about!(key, ["INSERT INTO released SELECT body, sent FROM entries WHERE conversation =", ""]),
+        about!(key, ["DELETE FROM entries WHERE conversation =", ""]),
+    ];
+    std::iter::once(claim_if_idle(key, idle_since))
+        .chain(drop_index(key))
+        .chain(erase_derived(key))
+        .chain(entries)
+        .chain([about!(key, ["DELETE FROM conversations WHERE tenant = ?1 AND name = ?2"])])
+        .chain(sweep_blobs())
+}
+
+/// A conflict if the conversation is missing, or was written at or after `idle_since`.
+pub(crate) fn claim_if_idle(key: &ConversationKey, idle_since: Option<Timestamp>) -> Statement<'_> {
+    let text = "UPDATE conversations SET updated = updated
+                WHERE tenant = ?1 AND name = ?2 AND (?3 IS NULL OR updated < ?3)";
+    sql!(text, &key.tenant, &key.id, idle_since).required()
 }
 
 fn care_for(write: &Write) -> Care {
@@ -86,7 +99,7 @@ fn removes_entries(write: &Write) -> bool {
 }
 
 /// Made as it is run, so that a large import is not held in memory twice.
-fn script(write: &Write) -> impl Iterator<Item = Statement<'_>> {
+fn script<B: Backend>(write: &Write) -> impl Iterator<Item = Statement<'_>> {
     let key = &write.conversation;
     std::iter::once(write_conversation(write).required())
         .chain(removes_entries(write).then(|| drop_index(key)).into_iter().flatten())
@@ -95,6 +108,7 @@ fn script(write: &Write) -> impl Iterator<Item = Statement<'_>> {
         .chain(write.entries.iter().flat_map(|entry| add_entry(key, entry)))
         .chain(write.replaced_entries.iter().flat_map(|entry| replace_entry(key, entry)))
         .chain(write.documents.iter().flat_map(|document| add_document(key, document)))
+        .chain(write.send.as_ref().and(B::BEFORE_A_SEND).map(|text| sql!(text)))
         .chain(write.send.iter().map(|send| add_send(key, write.at, send).required()))
 }
 
@@ -236,7 +250,7 @@ fn drop_index(key: &ConversationKey) -> [Statement<'_>; 2] {
     ]
 }
 
-fn sweep_blobs<'a>() -> [Statement<'a>; 2] {
+pub(crate) fn sweep_blobs<'a>() -> [Statement<'a>; 2] {
     [
         sql!(
             "DELETE FROM blobs WHERE hash IN (SELECT body FROM released UNION SELECT sent FROM released)

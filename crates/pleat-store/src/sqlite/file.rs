@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, OpenOptions};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -21,11 +21,16 @@ const NOT_A_STORE: &str = "the file is not a pleat store";
 /// Opens the connection that writes to the file at `path`. A file that is refused is left as it was.
 pub(super) fn open_writer(path: &Path) -> Result<Connection, Cause> {
     create(path)?;
-    if is_blank(path)? {
+    let is_new = is_blank(path)?;
+    if is_new {
         restrict_to_owner(path)?;
     }
     let mut connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    enable_wal(&connection)?;
+    if is_new {
+        // It lets a removal give its room back to the disk, and can only be chosen before the first page is written.
+        set_in_turn(&connection, "auto_vacuum", "INCREMENTAL")?;
+    }
+    set_in_turn(&connection, "journal_mode", "WAL")?;
     migrate(&mut connection)?;
     Ok(connection)
 }
@@ -48,6 +53,13 @@ pub(super) fn connect(path: &Path, access: OpenFlags) -> rusqlite::Result<Connec
          PRAGMA journal_size_limit = 33554432",
     )?;
     Ok(connection)
+}
+
+/// The path of one of the files that belong to the store at `path`.
+pub(super) fn sibling(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }
 
 /// Makes the file with its final permissions, which SQLite then copies to the `-wal` and `-shm` files.
@@ -88,9 +100,7 @@ fn is_blank(path: &Path) -> Result<bool, Cause> {
         return Err(NOT_A_STORE.into());
     }
     // On closing, a connection that may write folds a log into the file; one that may not leaves a new log behind.
-    let mut log = path.as_os_str().to_owned();
-    log.push("-wal");
-    let access = match Path::new(&log).exists() {
+    let access = match sibling(path, "-wal").exists() {
         true => OpenFlags::SQLITE_OPEN_READ_ONLY,
         false => OpenFlags::SQLITE_OPEN_READ_WRITE,
     };
@@ -117,10 +127,10 @@ fn format_of(connection: &Connection) -> Result<u32, Cause> {
 }
 
 /// SQLite does not wait for the lock that this takes, so two processes that open a new store must take turns.
-fn enable_wal(connection: &Connection) -> rusqlite::Result<()> {
+fn set_in_turn(connection: &Connection, pragma: &str, value: &str) -> rusqlite::Result<()> {
     let deadline = Instant::now() + PATIENCE;
     loop {
-        match connection.pragma_update(None, "journal_mode", "WAL") {
+        match connection.pragma_update(None, pragma, value) {
             Err(error) if super::is_busy(&error) && Instant::now() < deadline => {
                 std::thread::sleep(Duration::from_millis(5));
             }

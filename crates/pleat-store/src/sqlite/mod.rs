@@ -1,32 +1,32 @@
 //! The SQLite backend: one connection that writes, and as many that read as there are readers.
 
+mod disk;
 mod file;
 mod line;
+mod removal;
+mod reserve;
 mod writer;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pleat_core::Digest;
+use pleat_core::{Digest, Timestamp};
 use rusqlite::types::{Assign, ToSql, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ffi, params_from_iter};
 
+use self::disk::Disk;
 use self::writer::Writer;
 use crate::sql::{Backend, Care, Columns, Param, Row, Statement};
-use crate::{PATIENCE, Result, StoreError};
+use crate::{ConversationKey, Result, StoreError};
 
 const MOST_IDLE_READERS: usize = 8;
-
-const LOG_TURN: Duration = Duration::from_millis(40);
-const LOG_IN_USE: &str = "the change is made, but another open transaction keeps the removed text on disk: \
-                          repeat this when it has finished";
 
 /// A [`Store`](crate::Store) in one SQLite file, which several processes may share, or in memory.
 pub struct SqliteStore {
     /// `None` in memory, where the writer is the only connection.
-    path: Option<PathBuf>,
+    disk: Option<Arc<Disk>>,
     idle_readers: Mutex<Vec<Connection>>,
     writer: Writer,
 }
@@ -37,22 +37,29 @@ impl SqliteStore {
         let refused = |cause| StoreError::opening(path.display(), cause);
         // An absolute path survives a change of folder, and SQLite cannot take it for a `file:` URI.
         let absolute = std::path::absolute(path).map_err(|error| refused(error.into()))?;
-        let writer = file::open_writer(&absolute).and_then(Writer::new).map_err(refused)?;
-        Ok(Self { path: Some(absolute), idle_readers: Mutex::default(), writer })
+        let disk = Arc::new(Disk::of(absolute));
+        let connection = file::open_writer(&disk.path).or_else(|cause| {
+            // Opening makes the log's index, which is a file too.
+            let loan = cause.downcast_ref().is_some_and(is_full).then(|| disk.reserve.lend()).flatten();
+            loan.map_or(Err(cause), |_loan| file::open_writer(&disk.path))
+        });
+        let writer = connection.and_then(|connection| Writer::new(connection, Some(Arc::clone(&disk))));
+        let writer = writer.map_err(refused)?;
+        Ok(Self { disk: Some(disk), idle_readers: Mutex::default(), writer })
     }
 
     /// Makes a store that lasts until it is dropped.
     pub fn in_memory() -> Result<Self, StoreError> {
         let writer = file::open_in_memory()
-            .and_then(Writer::new)
+            .and_then(|connection| Writer::new(connection, None))
             .map_err(|cause| StoreError::opening(":memory:", cause))?;
-        Ok(Self { path: None, idle_readers: Mutex::default(), writer })
+        Ok(Self { disk: None, idle_readers: Mutex::default(), writer })
     }
 
     fn with_reader<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        let Some(path) = &self.path else { return work(&self.writer.connection()) };
+        let Some(disk) = &self.disk else { return work(&self.writer.connection()) };
         let idle = self.idle_readers.lock().pop();
-        let reader = idle.map_or_else(|| file::connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY), Ok);
+        let reader = idle.map_or_else(|| file::connect(&disk.path, OpenFlags::SQLITE_OPEN_READ_ONLY), Ok);
         let reader = reader.map_err(failed)?;
         let outcome = work(&reader);
         let mut idle = self.idle_readers.lock();
@@ -62,28 +69,33 @@ impl SqliteStore {
         outcome
     }
 
-    /// Empties the write-ahead log, which holds earlier versions of the pages that a removal has cleared.
-    fn empty_log(&self) -> Result<()> {
-        let deadline = Instant::now() + PATIENCE;
-        while !self.try_to_empty_log()? {
-            if Instant::now() >= deadline {
-                return Err(StoreError::Backend(LOG_IN_USE.into()));
-            }
-            std::thread::sleep(LOG_TURN);
+    /// Runs a script that removes nothing, and so may not use the reserve.
+    fn add<'a, S>(&self, disk: &Disk, care: Care, script: impl Fn() -> S) -> Result<()>
+    where
+        S: IntoIterator<Item = Statement<'a>>,
+    {
+        if !disk.takes_writes() {
+            return Err(full());
         }
-        Ok(())
-    }
-
-    /// A checkpoint that waits for a reader holds up every writer, so it waits only for a short turn.
-    fn try_to_empty_log(&self) -> Result<bool> {
-        let writer = self.writer.connection();
-        writer.busy_timeout(LOG_TURN).map_err(failed)?;
-        let blocked = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
-        Ok(!blocked.map_err(failed)?)
+        let attempt = || {
+            let outcome = self.writer.transact(care, &script);
+            if outcome.as_ref().is_err_and(StoreError::is_full_disk) {
+                // The log may be what fills the disk, not least with this very script.
+                self.reclaim_log();
+            }
+            outcome
+        };
+        let outcome = attempt().or_else(|error| if error.is_full_disk() { attempt() } else { Err(error) });
+        if outcome.as_ref().is_err_and(StoreError::is_full_disk) {
+            self.with_reader(|reader| disk.note_shortage(reader))?;
+        }
+        outcome
     }
 }
 
 impl Backend for SqliteStore {
+    const BEFORE_A_SEND: Option<&'static str> = None;
+
     fn query<T>(&self, query: &Statement<'_>, read: impl Fn(&mut Row<'_>) -> Result<T>) -> Result<Vec<T>> {
         self.with_reader(|reader| {
             let mut prepared = reader.prepare_cached(query.text).map_err(failed)?;
@@ -121,12 +133,38 @@ impl Backend for SqliteStore {
     where
         S: IntoIterator<Item = Statement<'a>>,
     {
-        let outcome = self.writer.transact(care, script);
-        // After a conflict too: it may be the repeat of a removal that could not empty the log.
-        if care == Care::Erase && matches!(outcome, Ok(()) | Err(StoreError::Conflict)) {
-            self.empty_log()?;
+        match &self.disk {
+            None => self.writer.transact(care, script),
+            Some(_) if care == Care::Erase => self.erase(script),
+            Some(disk) => self.add(disk, care, script),
         }
-        outcome
+    }
+
+    /// A send gets its number under the lock that its commit releases.
+    fn settled_sequence(&self) -> Result<u64> {
+        Ok(u64::MAX)
+    }
+
+    fn forget_without_room(&self, key: &ConversationKey, idle_since: Option<Timestamp>) -> Result<bool> {
+        self.forget_in_steps(key, idle_since)
+    }
+
+    fn size(&self) -> Result<u64> {
+        self.with_reader(|reader| {
+            let _one_snapshot = reader.unchecked_transaction().map_err(failed)?;
+            let pages =
+                pragma(reader, "PRAGMA page_count")?.saturating_sub(pragma(reader, "PRAGMA freelist_count")?);
+            Ok(pages * pragma(reader, "PRAGMA page_size")?)
+        })
+    }
+
+    /// The file's header has the size, so measuring again costs nothing.
+    fn share_of_size(&self, _: &ConversationKey) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
+    fn check_room(&self) -> Result<bool> {
+        self.disk.as_ref().map_or(Ok(true), |disk| self.with_reader(|reader| disk.has_room(reader)))
     }
 
     fn physical_damage(&self) -> Result<Vec<String>> {
@@ -152,8 +190,24 @@ fn is_busy(error: &rusqlite::Error) -> bool {
     error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
 }
 
+fn is_full(error: &rusqlite::Error) -> bool {
+    let code = error.sqlite_error().map(|error| error.extended_code.get());
+    matches!(code, Some(ffi::SQLITE_FULL | ffi::SQLITE_IOERR_SHMSIZE))
+}
+
 fn failed(error: rusqlite::Error) -> StoreError {
-    StoreError::Backend(error.into())
+    if is_full(&error) { full() } else { StoreError::Backend(error.into()) }
+}
+
+fn full() -> StoreError {
+    StoreError::full_disk("database or disk is full")
+}
+
+/// The number that a `PRAGMA` statement reports.
+fn pragma(connection: &Connection, statement: &str) -> Result<u64> {
+    let number =
+        connection.prepare_cached(statement).and_then(|mut query| query.query_one([], |row| row.get(0)));
+    number.map(u32::into).map_err(failed)
 }
 
 impl ToSql for Param<'_> {
@@ -186,7 +240,9 @@ impl Columns for rusqlite::Row<'_> {
 
 impl fmt::Debug for SqliteStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SqliteStore").field("path", &self.path).finish_non_exhaustive()
+        f.debug_struct("SqliteStore")
+            .field("path", &self.disk.as_ref().map(|disk| &disk.path))
+            .finish_non_exhaustive()
     }
 }
 

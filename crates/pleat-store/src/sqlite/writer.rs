@@ -1,12 +1,14 @@
 //! The one connection that writes. Small scripts that wait for it together share one commit.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, Transaction, TransactionBehavior, params_from_iter};
 
-use super::failed;
+use super::disk::Disk;
 use super::line::{Front, Line, Turn};
+use super::{failed, full};
 use crate::sql::{Care, Statement};
 use crate::{Cause, PATIENCE, Result, StoreError};
 
@@ -20,6 +22,7 @@ const RESTING_CACHE: &str = "PRAGMA cache_size = -8192";
 
 pub(super) struct Writer {
     connection: Mutex<Connection>,
+    disk: Option<Arc<Disk>>,
     line: Line<Option<Copied>, Result<()>>,
 }
 
@@ -32,9 +35,9 @@ struct Copied {
 type Leader<'a> = Front<'a, Option<Copied>, Result<()>>;
 
 impl Writer {
-    pub(super) fn new(connection: Connection) -> Result<Self, Cause> {
+    pub(super) fn new(connection: Connection, disk: Option<Arc<Disk>>) -> Result<Self, Cause> {
         connection.execute_batch(RESTING_CACHE)?;
-        Ok(Self { connection: connection.into(), line: Line::new() })
+        Ok(Self { connection: connection.into(), disk, line: Line::new() })
     }
 
     /// The connection, between two transactions.
@@ -61,7 +64,7 @@ impl Writer {
             connection.execute_batch("PRAGMA synchronous = FULL").map_err(failed)?;
         }
         let mut is_long = false;
-        let outcome = commit_with_followers(&mut connection, &front, flushes, |transaction| {
+        let own = |transaction: &Transaction<'_>| {
             for (index, statement) in script().into_iter().enumerate() {
                 if index == LONGEST_IN_RESTING_CACHE {
                     is_long = true;
@@ -70,7 +73,14 @@ impl Writer {
                 run(transaction, &statement)?;
             }
             Ok(())
-        });
+        };
+        let admit = |transaction: &Transaction<'_>| {
+            self.disk.as_ref().map(|disk| disk.admit(transaction, care)).transpose()
+        };
+        let outcome = commit_with_followers(&mut connection, &front, flushes, own, admit);
+        if let (Some(disk), Ok(Some(space))) = (&self.disk, &outcome) {
+            disk.catch_up(&connection, space);
+        }
         // Failing to go back to the cheaper settings does not undo the script.
         if flushes {
             _ = connection.execute_batch("PRAGMA synchronous = NORMAL");
@@ -78,37 +88,46 @@ impl Writer {
         if is_long {
             _ = connection.execute_batch(RESTING_CACHE);
         }
-        outcome
+        outcome.map(drop)
     }
 }
 
-/// Runs `own`, and then the scripts that wait behind it. None hears of its outcome before the commit.
-fn commit_with_followers(
+/// Runs `own`, and then the scripts that wait behind it, and commits if `admit` agrees. None hears of its outcome
+/// before the commit.
+fn commit_with_followers<T>(
     connection: &mut Connection,
     front: &Leader<'_>,
     flushes: bool,
     own: impl FnOnce(&Transaction<'_>) -> Result<()>,
-) -> Result<()> {
+    admit: impl FnOnce(&Transaction<'_>) -> Result<T>,
+) -> Result<T> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;
     own(&transaction)?;
     let followers = front.take(|next| next.as_ref().is_some_and(|next| flushes || !next.flushes()));
     let scripts = followers.iter().flat_map(|follower| &follower.work);
     let outcomes: Result<Vec<_>> = scripts.map(|script| script.run_or_undo(&transaction)).collect();
-    match outcomes.and_then(|outcomes| transaction.commit().map(|()| outcomes).map_err(failed)) {
-        Ok(outcomes) => {
+    let committed = outcomes.and_then(|outcomes| {
+        let admitted = admit(&transaction)?;
+        transaction.commit().map_err(failed)?;
+        Ok((outcomes, admitted))
+    });
+    match committed {
+        Ok((outcomes, admitted)) => {
             followers.into_iter().zip(outcomes).for_each(|(follower, outcome)| follower.finish(outcome));
-            Ok(())
+            Ok(admitted)
         }
         Err(error) => {
-            let cause = match &error {
-                StoreError::Backend(cause) => cause.to_string(),
-                other => other.to_string(),
-            };
-            followers
-                .into_iter()
-                .for_each(|follower| follower.finish(Err(StoreError::Backend(cause.as_str().into()))));
+            followers.into_iter().for_each(|follower| follower.finish(Err(copy_of(&error))));
             Err(error)
         }
+    }
+}
+
+fn copy_of(error: &StoreError) -> StoreError {
+    match error {
+        _ if error.is_full_disk() => full(),
+        StoreError::Backend(cause) => StoreError::Backend(cause.to_string().into()),
+        other => StoreError::Backend(other.to_string().into()),
     }
 }
 
@@ -180,7 +199,7 @@ mod tests {
     fn writer() -> Writer {
         let connection = Connection::open_in_memory().unwrap();
         connection.execute_batch("CREATE TABLE numbers (n INTEGER UNIQUE, ballast BLOB)").unwrap();
-        Writer::new(connection).unwrap()
+        Writer::new(connection, None).unwrap()
     }
 
     fn numbers(writer: &Writer) -> Option<String> {

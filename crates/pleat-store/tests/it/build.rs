@@ -69,6 +69,20 @@ pub(crate) fn fill(store: &dyn Store, name: &str, texts: &[impl AsRef<str>]) {
     store.commit(&[create(name, 1, |write| write.entries = entries.collect())]).unwrap();
 }
 
+/// Creates a conversation with a send, a document and a line of items. Each item is the name, over and over,
+/// between hashes that keep it from being shared or compressed.
+pub(crate) fn talk(name: &str, items: usize, bytes: usize) -> Write {
+    let entry = |n: usize| {
+        let words = (0..=bytes / 64).map(|word| format!("{name} {} ", digest(&format!("{name} {n} {word}"))));
+        let parent = n.checked_sub(1).map(|parent| parent.to_string());
+        item(&n.to_string(), parent.as_deref(), &words.collect::<String>()[..bytes])
+    };
+    create(name, 1, |write| {
+        write.entries = (0..items).map(entry).collect();
+        (write.documents, write.send) = (vec![document("d", name)], send(name, 0, None));
+    })
+}
+
 pub(crate) fn search(store: &dyn Store, text: &str) -> Vec<Hit> {
     store.search(&SearchQuery { tenant: "", conversations: None, text, limit: 5 }).unwrap()
 }

@@ -18,6 +18,7 @@ for_every_backend!(
     forgetting_leaves_what_others_share,
     erasing_and_replacing_release_their_blobs,
     sharing_a_blob_never_races_with_removing_it,
+    the_size_counts_rows_and_indexes_and_falls_with_a_removal,
     notes_expire_and_are_listed_by_prefix,
     one_of_many_racing_claims_wins,
     any_string_may_hold_nul,
@@ -216,6 +217,23 @@ fn sharing_a_blob_never_races_with_removing_it(store: &dyn Store) {
         })
     });
     assert_eq!((finished, store.stored_bytes().unwrap(), store.verify().unwrap()), (8, 0, vec![]));
+}
+
+fn the_size_counts_rows_and_indexes_and_falls_with_a_removal(store: &dyn Store) {
+    let mut twin = talk("a", 20, 100);
+    (twin.conversation, twin.send) = (key("twin"), None);
+    store.commit(&[twin]).unwrap();
+    let at_first = store.used_bytes().unwrap();
+    store.commit(&[talk("a", 600, 100)]).unwrap();
+    let unindexed = store.used_bytes().unwrap();
+    assert!(unindexed - at_first > 3 * store.stored_bytes().unwrap());
+
+    search(store, "a");
+    let (whole, share) = (store.used_bytes().unwrap(), store.bytes_freed_by(&key("a")).unwrap());
+    store.forget(&key("a"), None).unwrap();
+    let left = store.used_bytes().unwrap();
+    assert!(whole > unindexed && left < at_first + (whole - at_first) / 5, "{at_first} {whole} {left}");
+    assert!(share.is_none_or(|share| share == whole - left));
 }
 
 fn notes_expire_and_are_listed_by_prefix(store: &dyn Store) {

@@ -32,6 +32,7 @@ macro_rules! for_every_backend {
 
 mod build;
 mod contract;
+mod full_disk;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod search;

@@ -76,6 +76,55 @@ fn a_store_outlives_a_restart_and_a_lock() {
 
 #[test]
 #[pleat_testkit::needs(postgres)]
+fn a_reader_who_follows_the_numbers_misses_no_send_that_commits_out_of_turn() {
+    let Some(server) = Postgres::start() else { return };
+    let store = PostgresStore::connect(&server.url()).unwrap();
+    store.commit(&[talk("first", 0, 0), create("locked", 1, |_| ())]).unwrap();
+    let mut seen = Vec::<pleat_store::StoredSend>::new();
+    let mut follow = || {
+        seen.extend(store.sends_after("", seen.last().map_or(0, |send| send.sequence), 9).unwrap());
+        seen.iter().map(|send| send.conversation.id.clone()).collect::<Vec<_>>()
+    };
+
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let (other, socket) =
+        runtime.block_on(tokio_postgres::connect(&server.url(), tokio_postgres::NoTls)).unwrap();
+    runtime.spawn(socket);
+    runtime.block_on(other.batch_execute("BEGIN; SELECT FROM pleat.conversations FOR UPDATE")).unwrap();
+    std::thread::scope(|scope| {
+        // This draws its number, and then waits for the lock.
+        let slow = scope.spawn(|| store.commit(&[talk("slow", 0, 0), change("locked", 2, |_| ())]));
+        let waiting = "SELECT pid FROM pg_locks WHERE NOT granted";
+        while !slow.is_finished() && server.sql(&server.url(), waiting).is_empty() {}
+        store.commit(&[talk("quick", 0, 0)]).unwrap();
+        assert_eq!(follow(), ["first"]);
+        runtime.block_on(other.batch_execute("ROLLBACK")).unwrap();
+        slow.join().unwrap().unwrap();
+    });
+    assert_eq!(follow(), ["first", "slow", "quick"]);
+}
+
+#[test]
+#[pleat_testkit::needs(postgres)]
+fn the_size_is_near_what_the_server_reports_for_a_store_that_has_lost_nothing() {
+    let Some(server) = Postgres::start() else { return };
+    for (conversations, items, bytes) in [(200, 10, 200), (20, 10, 20_000)] {
+        let url = server.fresh_database();
+        let store = PostgresStore::connect(&url).unwrap();
+        let on_disk = || -> f64 {
+            let size = "SELECT sum(pg_total_relation_size(oid)) FROM pg_class
+                        WHERE relnamespace = 'pleat'::regnamespace AND relkind = 'r'";
+            server.sql(&url, size).parse().unwrap()
+        };
+        let empty = on_disk();
+        (0..conversations).for_each(|n| store.commit(&[talk(&n.to_string(), items, bytes)]).unwrap());
+        let ratio = store.used_bytes().unwrap() as f64 / (on_disk() - empty);
+        assert!((0.8..1.2).contains(&ratio), "{ratio}");
+    }
+}
+
+#[test]
+#[pleat_testkit::needs(postgres)]
 fn a_conflict_at_either_end_of_a_long_commit_undoes_all_of_it() {
     let Some(server) = Postgres::start() else { return };
     let store = PostgresStore::connect(&server.url()).unwrap();

@@ -44,7 +44,10 @@ fn a_new_store_and_its_folders_are_for_the_owner_only() {
     for path in [empty, folder.path().join("new/deep/pleat.db")] {
         let store = pleat_store::open(path.to_str().unwrap()).unwrap();
         fill(&*store, "a", &["text"]);
-        assert_eq!(["db", "db-wal", "db-shm"].map(|end| mode(&path.with_extension(end))), [0o600; 3]);
+        assert_eq!(
+            ["db", "db-wal", "db-shm", "db-reserve"].map(|end| mode(&path.with_extension(end))),
+            [0o600; 4]
+        );
     }
     assert_eq!(mode(&folder.path().join("new/deep")), 0o700);
 }
@@ -134,6 +137,17 @@ fn removed_text_leaves_the_file_the_log_and_the_index() {
         remove(&store);
         assert_eq!(traces(), [false, false, true]);
     }
+}
+
+#[test]
+fn a_removal_gives_its_room_back_to_the_disk() {
+    let (_folder, path) = place();
+    let store = SqliteStore::open(&path).unwrap();
+    store.commit(&[talk("a", 100, 20_000), talk("b", 10, 20_000)]).unwrap();
+    store.forget(&key("a"), None).unwrap();
+    let length = fs::metadata(&path).unwrap().len();
+    assert!(length == store.used_bytes().unwrap() && length < 400_000, "{length}");
+    assert_eq!(store.verify().unwrap(), []);
 }
 
 #[test]

@@ -38,6 +38,10 @@ pub(super) fn store(flags: &StoreFlags, config: &Config, verify: bool) -> Vec<Fi
             return Ok(vec![absent_store(Path::new(&location))]);
         }
         let store = flags.open(config)?;
+        if !store.has_room()? {
+            let full = Finding::new("store", Status::Fault, "its disk is full");
+            return Ok(vec![full.fix("make room there, or remove conversations with `pleat forget`")]);
+        }
         // Removing what is not there takes the same rights as any write, and changes nothing.
         store.remove_note("doctor")?;
         let name = if is_url { "PostgreSQL" } else { &location };

@@ -78,6 +78,12 @@ impl<'a> Agent<'a> {
         Ok(Answer { response, action, handle, retry_after })
     }
 
+    /// The status and the body of the readiness route.
+    pub(super) fn readiness(&self, origin: &str) -> (u16, String) {
+        let response = self.http.get(format!("{origin}/_pleat/ready")).send().unwrap();
+        (response.status().as_u16(), response.text().unwrap())
+    }
+
     /// A call that must be answered with the model's reply.
     #[track_caller]
     pub(super) fn succeed(&self, origin: &str) -> Answer {

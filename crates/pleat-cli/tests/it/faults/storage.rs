@@ -1,26 +1,59 @@
 //! A store that is there, and takes no writes.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
-use std::process::Command;
 use std::thread;
 
-use pleat_testkit::Dialect;
 use pleat_testkit::postgres::Postgres;
-use tempfile::TempDir;
+use pleat_testkit::{Dialect, SmallDisk};
 
 use super::agent::Agent;
 use super::rig::Rig;
 
-with_each_store!(a_full_disk_loses_nothing, a_locked_database_loses_nothing);
+with_each_store!(
+    a_full_disk_loses_nothing,
+    a_full_disk_fails_readiness_and_not_forget,
+    a_locked_database_loses_nothing
+);
+
+fn move_to_small_disk(rig: &mut Rig) -> Option<SmallDisk> {
+    let disk = SmallDisk::mount(32)?;
+    rig.store = match &rig.postgres {
+        Some(postgres) => postgres.fresh_database_in(disk.path()),
+        None => disk.path().join("store.db").display().to_string(),
+    };
+    Some(disk)
+}
 
 fn a_full_disk_loses_nothing(mut rig: Rig) {
-    let Some(disk) = SmallDisk::mount() else { return };
-    rig.store = match &rig.postgres {
-        Some(postgres) => postgres.fresh_database_in(disk.0.path()),
-        None => disk.0.path().join("store.db").display().to_string(),
-    };
-    outlasts(&rig, |meanwhile| disk.while_full(meanwhile));
+    let Some(disk) = move_to_small_disk(&mut rig) else { return };
+    outlasts(&rig, |meanwhile| {
+        disk.fill();
+        meanwhile();
+        disk.make_room();
+    });
+}
+
+fn a_full_disk_fails_readiness_and_not_forget(mut rig: Rig) {
+    let Some(disk) = move_to_small_disk(&mut rig) else { return };
+    let (replica, url) = rig.serve();
+    let mut agents = Agent::team(&rig);
+    agents.iter().for_each(|agent| _ = agent.succeed(&url));
+    let run = |line: &str| rig.sandbox.run(&format!("{line} --store {}", rig.store));
+    let listed = || run("list --json").json().as_array().unwrap().clone();
+    let forget_one = || run(&format!("forget {}", listed()[0]["id"].as_str().unwrap())).ok();
+    let mut agent = agents.remove(0);
+
+    disk.fill();
+    assert_eq!(agent.overflow().call(&url).unwrap().response.status, 503);
+    assert_eq!(agent.readiness(&url), (503, r#"{"status":"store_full"}"#.to_owned()));
+    forget_one();
+    disk.make_room();
+    assert_eq!(agent.readiness(&url).0, 200);
+
+    drop(replica);
+    assert_eq!(listed().len(), 2);
+    disk.fill();
+    forget_one();
+    assert_eq!(listed().len(), 1);
 }
 
 fn a_locked_database_loses_nothing(rig: Rig) {
@@ -70,44 +103,4 @@ fn while_postgres_is_locked(postgres: &Postgres, meanwhile: &dyn Fn()) {
         meanwhile();
         sql(&format!("SELECT pg_cancel_backend(pid) {HOLDER}"));
     });
-}
-
-/// A file system of the test's own.
-struct SmallDisk(TempDir);
-
-impl SmallDisk {
-    fn mount() -> Option<Self> {
-        let folder = tempfile::tempdir().unwrap();
-        let mount = Command::new("mount")
-            .args(["-t", "tmpfs", "-o", "size=32m", "tmpfs"])
-            .arg(folder.path())
-            .output();
-        if mount.is_ok_and(|mount| mount.status.success()) {
-            return Some(Self(folder));
-        }
-        pleat_testkit::left_out("only root on Linux may mount a tmpfs");
-        None
-    }
-
-    fn while_full(&self, meanwhile: &dyn Fn()) {
-        let ballast = self.0.path().join("ballast");
-        let filled = io::copy(&mut io::repeat(0).take(64 << 20), &mut File::create(&ballast).unwrap());
-        assert_eq!(filled.unwrap_err().kind(), io::ErrorKind::StorageFull);
-        meanwhile();
-        fs::remove_file(ballast).unwrap();
-    }
-}
-
-impl Drop for SmallDisk {
-    fn drop(&mut self) {
-        // Lazily, since PostgreSQL may still have files open.
-        if !Command::new("umount")
-            .arg("--lazy")
-            .arg(self.0.path())
-            .status()
-            .is_ok_and(|status| status.success())
-        {
-            eprintln!("{} is still mounted", self.0.path().display());
-        }
-    }
 }

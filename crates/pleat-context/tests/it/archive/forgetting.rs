@@ -38,13 +38,13 @@ fn retention_drops_the_oldest_of_any_tenant_first_and_never_a_live_conversation(
     let other = bench.for_tenant("other");
     let start_and_wait = |(seed, tenant): (u64, &Bench)| {
         bench.wait(DAY);
-        tenant.start(&prose(seed, 500))
+        tenant.start(&prose(seed, 3_000))
     };
     let [_, _, third, live] = [(1, &bench), (2, &other), (3, &other), (4, &bench)].map(start_and_wait);
 
     assert_eq!(bench.archive.enforce(None, None).unwrap(), 0);
     assert_eq!(bench.archive.enforce(Some(DAY * 3), None).unwrap(), 1);
-    assert_eq!(bench.archive.enforce(None, Some(bench.store.stored_bytes().unwrap() - 1)).unwrap(), 1);
+    assert_eq!(bench.archive.enforce(None, Some(bench.store.used_bytes().unwrap() - 1)).unwrap(), 1);
     assert_eq!(other.ids(), [third]);
     assert_eq!(bench.archive.enforce(Some(Duration::ZERO), Some(0)).unwrap(), 1);
     assert_eq!(bench.ids(), [live]);
