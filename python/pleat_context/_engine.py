@@ -36,6 +36,8 @@ class Engine:
     Each callable may be plain or async.
     """
 
+    _is_private = False
+
     def __init__(
         self,
         *,
@@ -59,6 +61,7 @@ class Engine:
             "settings": {name: value for name, value in settings.items() if value is not None},
             "has_summarizer": writer is not None,
             "has_listener": on_event is not None,
+            "is_private": self._is_private,
             "providers": [getattr(each, "__name__", type(each).__name__) for each in providers],
             "provider_deadline": provider_deadline,
         }

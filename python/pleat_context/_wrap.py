@@ -17,18 +17,26 @@ _PACKAGES: Mapping[str, tuple[str, Mapping[str, Dialect]]] = {
 }
 
 
+class _PrivateEngine(Engine):
+    """The Engine of a client that was given none. Nobody can read its archive, so its store is bounded."""
+
+    _is_private = True
+
+
 def wrap(client: Client, engine: Engine | None = None) -> Client:
     """A copy of `client` whose model calls are made to fit. `client` itself stays as it is.
 
     It takes `OpenAI`, `AsyncOpenAI`, `Anthropic` and `AsyncAnthropic`. Each call is prepared, its usage is
     reported, and after an overflow it is folded further and sent again. Unless `engine` has a summarizer, the
-    call's own model writes the narratives. Without `engine`, the store is in memory.
+    call's own model writes the narratives. Without `engine`, the store is in memory, and drops the least
+    recently used conversations to stay at about 128 MiB.
 
     Like a copy from `with_options`, it shares the connections of `client`, so closing one closes both.
     """
     sdk = _sdk_of(client)
     original: Any = client
-    wrapped: Client = original.copy(http_client=folding_client(original._client, engine or Engine(), sdk))
+    http_client = folding_client(original._client, engine or _PrivateEngine(), sdk)
+    wrapped: Client = original.copy(http_client=http_client)
     return wrapped
 
 

@@ -13,12 +13,17 @@ use toml::Value;
 use crate::callbacks;
 use crate::error::{misconfigured, raised};
 
+/// The size of a store that the user cannot reach, and so could never empty.
+const PRIVATE_STORE_BYTES: u64 = 128 << 20;
+
 #[derive(Deserialize)]
 pub(crate) struct Setup {
     config: Option<PathBuf>,
     settings: serde_json::Map<String, serde_json::Value>,
     has_summarizer: bool,
     has_listener: bool,
+    /// Whether pleat made the Engine for its own use.
+    is_private: bool,
     /// Their names.
     providers: Vec<String>,
     provider_deadline: Option<f64>,
@@ -59,6 +64,9 @@ impl Setup {
         }
         if let Some(location) = &sections.store {
             builder = builder.store(store::open(location).map_err(|cause| raised(cause.into()))?);
+        }
+        if self.is_private {
+            builder = builder.evict_above(PRIVATE_STORE_BYTES);
         }
         builder.build().map_err(raised)
     }

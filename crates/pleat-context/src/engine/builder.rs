@@ -7,6 +7,7 @@ use pleat_core::TokenCounter;
 use pleat_core::count::O200k;
 use pleat_store::{SqliteStore, Store};
 
+use super::eviction::Eviction;
 use super::{Engine, Listener, Section, Shared};
 use crate::assembly::Assembler;
 use crate::{Clock, Config, Error, Event, Summarizer, clock};
@@ -16,6 +17,7 @@ use crate::{Clock, Config, Error, Event, Summarizer, clock};
 #[must_use]
 pub struct EngineBuilder {
     store: Option<Arc<dyn Store>>,
+    store_limit: Option<u64>,
     config: Config,
     window: Option<u64>,
     counter: Option<Arc<dyn TokenCounter>>,
@@ -31,6 +33,13 @@ impl EngineBuilder {
     /// Where the log is kept; see [`store::open`](crate::store::open). The default is in memory.
     pub fn store(self, store: Arc<dyn Store>) -> Self {
         Self { store: Some(store), ..self }
+    }
+
+    /// Lets whole conversations go, originals and all, to keep the store at about `bytes`. Only for a store that
+    /// nobody reads back, of clients that keep their own history.
+    #[doc(hidden)]
+    pub fn evict_above(self, bytes: u64) -> Self {
+        Self { store_limit: Some(bytes), ..self }
     }
 
     /// The settings.
@@ -109,6 +118,7 @@ impl EngineBuilder {
             listener: Arc::new(move |event| listeners.iter().for_each(|listener| listener(event))),
             recent: Default::default(),
             heads: Default::default(),
+            eviction: self.store_limit.map(Eviction::new),
         };
         Ok(Engine { shared: Arc::new(shared), tenant: "".into() })
     }

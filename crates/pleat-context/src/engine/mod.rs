@@ -5,6 +5,7 @@
 
 mod builder;
 pub(crate) mod decide;
+mod eviction;
 mod heads;
 pub(crate) mod inject;
 pub(crate) mod lookup;
@@ -62,6 +63,7 @@ struct Shared {
     listener: Listener,
     recent: recent::Recent,
     heads: heads::Heads,
+    eviction: Option<eviction::Eviction>,
 }
 
 /// A request that is ready to send. Every decision in it has been stored.
@@ -89,6 +91,9 @@ impl Engine {
 
     /// Like [`prepare`](Self::prepare), with options for this request.
     pub fn prepare_with(&self, body: impl Into<Bytes>, options: &PrepareOptions) -> Result<Prepared, Error> {
+        if let Some(eviction) = &self.shared.eviction {
+            eviction.sweep_if_due(self.store(), self.now())?;
+        }
         whole_body::prepare(self, body.into(), options)
     }
 

@@ -1,6 +1,7 @@
 //! The archive, on logs that the Engine wrote.
 
 mod costs;
+mod eviction;
 mod forgetting;
 mod history;
 mod orders;
