@@ -36,7 +36,7 @@ mod workers;
 
 pub use axum::http::HeaderMap;
 
-pub use crate::access::{Access, TOKEN_HEADER, TokenError, TokenRecord, Tokens};
+pub use crate::access::{Access, Grant, TOKEN_HEADER, TokenError, TokenRecord, Tokens};
 pub use crate::monitor::{Activity, Bypass, Call};
 pub use crate::proxy::{Proxy, StartError};
 pub use crate::retention::Retention;

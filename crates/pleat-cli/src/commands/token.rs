@@ -1,7 +1,7 @@
 //! `pleat token`: the tokens that name tenants.
 
 use pleat_context::Timestamp;
-use pleat_proxy::{TOKEN_HEADER, TokenError, TokenRecord, Tokens};
+use pleat_proxy::{Grant, TOKEN_HEADER, TokenError, TokenRecord, Tokens};
 
 use crate::error::{CliError, Result};
 use crate::flags::StoreFlags;
@@ -19,6 +19,9 @@ enum Action {
     Create {
         /// Whose it is. Tokens of one tenant share its conversations
         tenant: String,
+        /// Let it read the metrics of all tenants together, as an operator's monitoring must
+        #[arg(long)]
+        all_metrics: bool,
         #[command(flatten)]
         store: StoreFlags,
     },
@@ -41,18 +44,20 @@ enum Action {
 
 pub(crate) fn run(args: Args) -> Result {
     match args.action {
-        Action::Create { tenant, store } => create(&Tokens(&*store.open(&store.config.load()?)?), &tenant),
+        Action::Create { tenant, all_metrics, store } => {
+            create(&Tokens(&*store.open(&store.config.load()?)?), tenant, all_metrics)
+        }
         Action::List { json, store } => list(&Tokens(&*store.open_existing(&store.config.load()?)?), json),
         Action::Revoke { id, store } => revoke(&Tokens(&*store.open_existing(&store.config.load()?)?), &id),
     }
 }
 
-fn create(tokens: &Tokens<'_>, tenant: &str) -> Result {
-    let (token, record) = tokens.create(tenant, Timestamp(jiff::Timestamp::now().as_millisecond()))?;
+fn create(tokens: &Tokens<'_>, tenant: String, all_metrics: bool) -> Result {
+    let created = Timestamp(jiff::Timestamp::now().as_millisecond());
+    let (token, TokenRecord { id, tenant, .. }) = tokens.issue(Grant { tenant, created, all_metrics })?;
     output::line(token)?;
     output::note(format_args!(
-        "Made token {} for {tenant}. Send it in the {TOKEN_HEADER} header; it cannot be shown again.",
-        record.id
+        "Made token {id} for {tenant}. Send it in the {TOKEN_HEADER} header; it cannot be shown again."
     ));
     Ok(())
 }
@@ -65,9 +70,10 @@ fn list(tokens: &Tokens<'_>, as_json: bool) -> Result {
     if records.is_empty() {
         output::note("There are no tokens.");
     }
-    records.iter().try_for_each(|TokenRecord { id, tenant, created, .. }| {
+    records.iter().try_for_each(|TokenRecord { id, tenant, created, all_metrics, .. }| {
         let created = jiff::Timestamp::from_millisecond(created.0).unwrap_or_default();
-        output::line(format_args!("{id}  {created:.0}  {tenant}"))
+        let extra = if *all_metrics { "  (all metrics)" } else { "" };
+        output::line(format_args!("{id}  {created:.0}  {tenant}{extra}"))
     })
 }
 

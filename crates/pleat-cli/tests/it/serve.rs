@@ -189,4 +189,7 @@ fn tokens_are_made_listed_and_revoked_by_id_or_by_themselves() {
     [exit 2]
     ");
     assert_eq!(sandbox.run("token create a/b").code, 2);
+
+    sandbox.run("token create ops --all-metrics").ok();
+    assert!(sandbox.run("token list").ok().stdout.ends_with("Z  ops  (all metrics)\n"));
 }

@@ -9,7 +9,7 @@ use pleat_context::store::Store;
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 
-use super::tokens::{TokenError, TokenHash, Tokens};
+use super::tokens::{TokenError, TokenHash, TokenRecord, Tokens};
 
 /// How soon a revocation takes effect.
 const REFRESH_EVERY: Duration = Duration::from_secs(1);
@@ -19,7 +19,7 @@ pub(crate) struct Keyring(Arc<Shared>);
 
 struct Shared {
     store: Arc<dyn Store>,
-    tenants: RwLock<HashMap<TokenHash, String>>,
+    tokens: RwLock<HashMap<TokenHash, TokenRecord>>,
     reading: Arc<Mutex<Reading>>,
 }
 
@@ -32,17 +32,21 @@ struct Reading {
 impl Keyring {
     pub(crate) fn load(store: Arc<dyn Store>) -> Result<Self, TokenError> {
         let reading = Arc::new(Mutex::new(Reading { began: Instant::now(), succeeded: true }));
-        let keyring = Self(Arc::new(Shared { store, tenants: RwLock::default(), reading }));
+        let keyring = Self(Arc::new(Shared { store, tokens: RwLock::default(), reading }));
         keyring.read()?;
         Ok(keyring)
     }
 
     pub(super) fn tenant(&self, token: &TokenHash) -> Option<String> {
-        self.0.tenants.read().get(token).cloned()
+        self.0.tokens.read().get(token).map(|record| record.tenant.clone())
+    }
+
+    pub(super) fn opens_all_metrics(&self, token: &TokenHash) -> bool {
+        self.0.tokens.read().get(token).is_some_and(|record| record.all_metrics)
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.0.tenants.read().is_empty()
+        self.0.tokens.read().is_empty()
     }
 
     pub(crate) async fn follow_store(&self) {
@@ -80,7 +84,7 @@ impl Keyring {
 
     fn read(&self) -> Result<(), TokenError> {
         let records = Tokens(&*self.0.store).list()?;
-        *self.0.tenants.write() = records.into_iter().map(|record| (record.hash, record.tenant)).collect();
+        *self.0.tokens.write() = records.into_iter().map(|record| (record.hash.clone(), record)).collect();
         Ok(())
     }
 }

@@ -16,7 +16,7 @@ use pleat_context::Engine;
 
 pub(crate) use self::keyring::Keyring;
 use self::tokens::TokenHash;
-pub use self::tokens::{TokenError, TokenRecord, Tokens};
+pub use self::tokens::{Grant, TokenError, TokenRecord, Tokens};
 use crate::app::App;
 use crate::failure::Failure;
 use crate::{headers, relay, routes};
@@ -60,6 +60,11 @@ impl Caller {
     /// Whether it would be let in again. A reply without an end must keep asking.
     pub(crate) fn is_still_welcome(&self, app: &App) -> bool {
         tenant_of(app, self.token.as_ref()).is_ok()
+    }
+
+    /// A caller is let in without a token only where there are no tenants to keep apart.
+    pub(crate) fn reads_all_metrics(&self, app: &App) -> bool {
+        self.token.as_ref().is_none_or(|token| app.keyring.opens_all_metrics(token))
     }
 }
 

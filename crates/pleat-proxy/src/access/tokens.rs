@@ -23,15 +23,22 @@ pub struct TokenRecord {
     pub tenant: String,
     /// When it was made.
     pub created: Timestamp,
+    /// Whether it opens the metrics of all tenants.
+    pub all_metrics: bool,
     #[serde(skip)]
     pub(super) hash: TokenHash,
 }
 
-/// A note's value.
-#[derive(Serialize, Deserialize)]
-struct Grant {
-    tenant: String,
-    created: Timestamp,
+/// What a token stands for. It is the value of the token's note.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Grant {
+    /// Whose it is.
+    pub tenant: String,
+    /// When it was made.
+    pub created: Timestamp,
+    /// Whether it opens the metrics of all tenants, and not only those of its own.
+    #[serde(default)]
+    pub all_metrics: bool,
 }
 
 /// Why tokens could not be read or changed.
@@ -62,15 +69,20 @@ pub enum TokenError {
 impl Tokens<'_> {
     /// Makes a token for `tenant`. This is the only time that it is seen.
     pub fn create(&self, tenant: &str, now: Timestamp) -> Result<(String, TokenRecord), TokenError> {
+        self.issue(Grant { tenant: tenant.to_owned(), created: now, all_metrics: false })
+    }
+
+    /// Like [`create`](Self::create), for any grant.
+    pub fn issue(&self, grant: Grant) -> Result<(String, TokenRecord), TokenError> {
+        let tenant = &grant.tenant;
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._@-".contains(c);
         if !(1..=LONGEST_TENANT).contains(&tenant.len()) || !tenant.chars().all(is_allowed) {
-            return Err(TokenError::InvalidTenant(tenant.to_owned()));
+            return Err(TokenError::InvalidTenant(grant.tenant));
         }
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).map_err(TokenError::Random)?;
         let token = format!("pleat_{}", Digest(secret).short(secret.len()));
         let hash = TokenHash::of(token.as_bytes());
-        let grant = Grant { tenant: tenant.to_owned(), created: now };
         let value = serde_json::to_vec(&grant).map_err(|source| hash.damaged(source))?;
         self.0.put_note(&Note { key: hash.note_key(), value, expires: None })?;
         Ok((token, TokenRecord::new(hash, grant)))
@@ -103,8 +115,8 @@ impl Tokens<'_> {
 }
 
 impl TokenRecord {
-    fn new(hash: TokenHash, Grant { tenant, created }: Grant) -> Self {
-        Self { id: hash.id(), tenant, created, hash }
+    fn new(hash: TokenHash, Grant { tenant, created, all_metrics }: Grant) -> Self {
+        Self { id: hash.id(), tenant, created, all_metrics, hash }
     }
 }
 

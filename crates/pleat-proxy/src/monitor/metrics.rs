@@ -1,8 +1,11 @@
 //! Prometheus metrics. No label holds anything that a caller chooses, so their number is bounded.
 
+use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
 use axum::http::StatusCode;
+use parking_lot::Mutex;
 use pleat_context::{EventKind, Usage};
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
@@ -15,7 +18,15 @@ use super::{Activity, Call, name_of};
 
 type Counters<const LABELS: usize> = Family<[(&'static str, String); LABELS], Counter>;
 
+/// The totals of this replica, and each tenant's part of them.
 pub(crate) struct Metrics {
+    totals: Series,
+    /// Only a token can name a tenant, so these are bounded too.
+    by_tenant: Mutex<HashMap<String, Arc<Series>>>,
+    bytes_in_flight: Gauge,
+}
+
+struct Series {
     registry: Registry,
     calls: Counters<2>,
     refusals: Counters<1>,
@@ -27,11 +38,47 @@ pub(crate) struct Metrics {
     summaries: Counter,
     summarizer_failures: Counters<1>,
     delay: Histogram,
-    bytes_in_flight: Gauge,
 }
 
 impl Metrics {
     pub(super) fn new() -> Self {
+        let mut totals = Series::new();
+        let bytes_in_flight =
+            add(&mut totals.registry, "bytes_in_flight", "Bytes of request bodies that are held");
+        Self { totals, by_tenant: Mutex::default(), bytes_in_flight }
+    }
+
+    pub(super) fn count(&self, activity: &Activity) {
+        for series in [&self.totals, &self.of(activity.tenant())] {
+            match activity {
+                Activity::Call(call) => series.count_call(call),
+                Activity::Engine(event) => series.count_event(&event.kind),
+            }
+        }
+    }
+
+    /// A request that is refused before its token is accepted has no `tenant`.
+    pub(crate) fn count_refusal(&self, tenant: Option<&str>, status: StatusCode) {
+        self.totals.count_refusal(status);
+        tenant.inspect(|tenant| self.of(tenant).count_refusal(status));
+    }
+
+    pub(crate) fn render_totals(&self, bytes_in_flight: u64) -> Result<String, fmt::Error> {
+        self.bytes_in_flight.set(i64::try_from(bytes_in_flight).unwrap_or(i64::MAX));
+        self.totals.render()
+    }
+
+    pub(crate) fn render_for(&self, tenant: &str) -> Result<String, fmt::Error> {
+        self.of(tenant).render()
+    }
+
+    fn of(&self, tenant: &str) -> Arc<Series> {
+        Arc::clone(self.by_tenant.lock().entry(tenant.to_owned()).or_insert_with(|| Arc::new(Series::new())))
+    }
+}
+
+impl Series {
+    fn new() -> Self {
         let mut registry = Registry::with_prefix("pleat");
         let delay = Histogram::new(exponential_buckets(0.000_25, 2.0, 17));
         registry.register(
@@ -50,26 +97,17 @@ impl Metrics {
             tokens: add(to, "tokens", "Tokens that providers reported"),
             summaries: add(to, "summaries", "Narratives written"),
             summarizer_failures: add(to, "summarizer_failures", "Narratives asked for and not had"),
-            bytes_in_flight: add(to, "bytes_in_flight", "Bytes of request bodies that are held"),
             delay,
             registry,
         }
     }
 
-    pub(super) fn count(&self, activity: &Activity) {
-        match activity {
-            Activity::Call(call) => self.count_call(call),
-            Activity::Engine(event) => self.count_event(&event.kind),
-        }
-    }
-
-    pub(crate) fn count_refusal(&self, status: StatusCode) {
+    fn count_refusal(&self, status: StatusCode) {
         self.refusals.get_or_create(&[("status", status.as_str().to_owned())]).inc();
     }
 
     /// The metrics in the OpenMetrics text format.
-    pub(crate) fn render(&self, bytes_in_flight: u64) -> Result<String, fmt::Error> {
-        self.bytes_in_flight.set(i64::try_from(bytes_in_flight).unwrap_or(i64::MAX));
+    fn render(&self) -> Result<String, fmt::Error> {
         let mut text = String::new();
         encode(&mut text, &self.registry).map(|()| text)
     }

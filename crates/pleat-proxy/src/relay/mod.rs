@@ -40,7 +40,7 @@ pub(crate) async fn relay(
     let (parts, body) = request.into_parts();
     if route.purpose == Purpose::Other {
         let passed = pass_through(&app, url, parts, body).await;
-        return passed.unwrap_or_else(|failure| refuse(&app, route.dialect, &failure));
+        return passed.unwrap_or_else(|failure| refuse(&app, Some(&caller.tenant), route.dialect, &failure));
     }
 
     let mut record = Record::begin(&app, &caller, route);
@@ -51,7 +51,7 @@ pub(crate) async fn relay(
     };
     match answered.await {
         Ok(reply) => reply.deliver(record).await,
-        Err(failure) => record.stamp(refuse(&app, route.dialect, &failure)),
+        Err(failure) => record.stamp(refuse(&app, Some(&caller.tenant), route.dialect, &failure)),
     }
 }
 
@@ -72,13 +72,14 @@ async fn pass_through(app: &App, url: Url, parts: Parts, body: Body) -> Result<R
 /// Refuses a request whose body has not been read.
 pub(crate) fn turn_away(app: &App, request: Request, failure: &Failure) -> Response {
     let dialect = Route::of(&request, &app.settings.upstreams).dialect;
-    payload::discard(request.into_body());
-    refuse(app, dialect, failure)
+    let (parts, body) = request.into_parts();
+    payload::discard(body);
+    refuse(app, parts.extensions.get::<Caller>().map(|caller| caller.tenant.as_str()), dialect, failure)
 }
 
-fn refuse(app: &App, dialect: Dialect, failure: &Failure) -> Response {
+fn refuse(app: &App, tenant: Option<&str>, dialect: Dialect, failure: &Failure) -> Response {
     let status = failure.status();
-    app.monitor.metrics.count_refusal(status);
+    app.monitor.metrics.count_refusal(tenant, status);
     match failure {
         Failure::Upgrade | Failure::NoRoute => tracing::debug!(status = status.as_u16(), "{failure}"),
         _ => tracing::warn!(status = status.as_u16(), "{failure}"),

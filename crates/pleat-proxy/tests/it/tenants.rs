@@ -2,7 +2,7 @@
 
 use pleat_context::store::Store;
 use pleat_context::{Error, Timestamp};
-use pleat_proxy::{Access, StartError, TOKEN_HEADER, Tokens};
+use pleat_proxy::{Access, Grant, StartError, TOKEN_HEADER, Tokens};
 use pleat_testkit::Dialect;
 
 use crate::rig::{Ask, Rig, Setup, events, eventually, history, opening};
@@ -82,6 +82,28 @@ fn events_are_scoped_to_the_tenant() {
     rig.request(&history(Dialect::Chat, 16)).header(TOKEN_HEADER, ada).answer();
     rig.request(&opening(Dialect::Messages)).header(TOKEN_HEADER, bob).answer();
     assert_eq!(watching.next().unwrap()["dialect"], "messages");
+}
+
+#[test]
+fn a_tenant_reads_its_own_metrics_and_only_an_operator_the_totals() {
+    let rig = Rig::start();
+    let (ada, bob) = (rig.token_for("ada"), rig.token_for("bob"));
+    let grant = Grant { tenant: "ops".to_owned(), created: Timestamp(0), all_metrics: true };
+    let (operator, _) = Tokens(&*rig.store).issue(grant).unwrap();
+    rig.request(&history(Dialect::Chat, 16)).header(TOKEN_HEADER, &ada).answer();
+    rig.get("/_pleat/nothing").header(TOKEN_HEADER, &ada).answer();
+    rig.request(&opening(Dialect::Messages)).header(TOKEN_HEADER, &bob).answer();
+    assert_eq!(status_with(&rig, "pleat_wrong"), 401);
+
+    let series =
+        ["dialect=\"chat\"", "pleat_folds_total{", "\"404\"", "dialect=\"messages\"", "\"401\"", "in_flight"];
+    let seen_by = |token: &str| {
+        let metrics = rig.get("/_pleat/metrics").bearer_auth(token).answer().text();
+        series.map(|series| metrics.contains(series))
+    };
+    assert_eq!(seen_by(&ada), [true, true, true, false, false, false]);
+    assert_eq!(seen_by(&bob), [false, false, false, true, false, false]);
+    assert_eq!(seen_by(&operator), [true; 6]);
 }
 
 #[test]
