@@ -4,9 +4,10 @@
     scripts/public_interface.py target/doc/pleat_context > crates/pleat-context/released-interface.txt
     scripts/public_interface.py target/doc/pleat_context --holds crates/pleat-context/released-interface.txt
 
-It reads rustdoc's HTML, because only that has the items which pleat-context re-exports from other crates. Each line
-is a fact that a user's program may rely on. So a compatible change only adds lines, and a break removes one: what
-users may list exhaustively, such as the methods that a trait requires, stands on a single line.
+It reads rustdoc's HTML, because only that has the items which pleat-context re-exports from other crates.
+Each line is a fact that a user's program may rely on. So a compatible change only adds lines, and a break
+removes one: what users may list exhaustively, such as the methods that a trait requires, stands on a single
+line.
 """
 
 import argparse

@@ -3,8 +3,8 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use pleat_logs::Format;
 use pleat_core::request::Request;
+use pleat_logs::Format;
 
 fuzz_target!(|file: &[u8]| {
     let input = match pleat_logs::parse(file.to_vec(), None) {
@@ -15,7 +15,8 @@ fuzz_target!(|file: &[u8]| {
     assert_eq!(items(input.body()), input.times.len());
     assert_eq!(items(&input.body_with_closing_reply()), input.times.len() + input.closing_times.len());
     if matches!(input.format, Format::Body | Format::Array | Format::Lines) {
-        let again = pleat_logs::parse(input.restore(input.body()), None).expect("what is printed can be read");
+        let again =
+            pleat_logs::parse(input.restore(input.body()), None).expect("what is printed can be read");
         assert_eq!(again.body(), input.body());
     }
 });
