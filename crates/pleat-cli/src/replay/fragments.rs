@@ -1,6 +1,6 @@
 //! The pieces of a text that a model can only get right by reading them: names and long lines.
 //!
-//! These rules are apart from those by which a checkpoint picks its names, so that a checkpoint is not scored by its own rules.
+//! A checkpoint picks its names by other rules, so that it is not scored by its own.
 
 use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};

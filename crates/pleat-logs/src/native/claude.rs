@@ -187,7 +187,7 @@ impl<'a> Row<'a> {
     }
 }
 
-/// Who has_speaker in a row, and the content.
+/// Who speaks in a row, and the content.
 fn speaker_and_content<'a>(record: &Fields<'a>) -> (Speaker<'a>, Option<Json<'a>>) {
     let (message, attachment) = (record.object("message"), record.object("attachment"));
     let content = message.get("content");

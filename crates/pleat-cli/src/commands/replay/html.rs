@@ -1,5 +1,5 @@
-//! Gathers the HTML report as the replays go by. Only the largest recordings get charts and folds, which bounds both the
-//! file and the memory held for it.
+//! Gathers the HTML report as the replays go by. Only the largest recordings get charts and folds, which
+//! bounds both the file and the memory held for it.
 
 use std::cmp::Reverse;
 use std::fs::File;

@@ -17,7 +17,7 @@ const COMMAND_CHARS: usize = 220;
 
 static ERROR_LINE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?:[Ee]rror|ERROR_LINE|Exception|fatal|panic)[:\[ ]|FAIL|panicked|No such file|not found|denied|\.[a-z]+:[0-9]+:[0-9]+: ",
+        r"(?:[Ee]rror|ERROR|Exception|fatal|panic)[:\[ ]|FAIL|panicked|No such file|not found|denied|\.[a-z]+:[0-9]+:[0-9]+: ",
     )
 });
 

@@ -20,7 +20,7 @@ const TOPICS: &[(&str, &str)] = &[
     ("deferred tools", "tools"),
     ("<available-deferred-tools>", "tools"),
     ("skills are available", "skills"),
-    ("MCP Server ClientContext", "servers"),
+    ("MCP Server Instructions", "servers"),
 ];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -75,7 +75,7 @@ fn topic(block: &str) -> Option<String> {
     // Each directory's instruction file is a topic of its own.
     let names_a_file = |line: &&str| {
         line.starts_with("# AGENTS.md instructions")
-            || (["FileText of ", "ClientContext from"].iter().any(|prefix| line.starts_with(prefix))
+            || (["Contents of ", "Instructions from"].iter().any(|prefix| line.starts_with(prefix))
                 && ["CLAUDE", "AGENTS", "GEMINI", "/rules/"].iter().any(|name| line.contains(name)))
     };
     block.lines().take(12).find(names_a_file).map(|line| one_line(line, 200))

@@ -1,4 +1,4 @@
-//! Tells apart the three kinds of text that arrive in the user's role: the person's, the client's, and a command's output.
+//! Tells apart three kinds of text in the user's role: the person's, the client's, and a command's output.
 //!
 //! Only wrappings that clients are known to use count as theirs. Taking a client's text for the person's costs
 //! a few tokens; the opposite mistake loses the task.

@@ -165,3 +165,13 @@ fn a_name_that_the_agent_used_outlasts_newer_ones_that_it_only_saw() {
     }
     assert_has(&case.section("names"), "flushBuffers");
 }
+
+#[test]
+fn a_failed_command_shows_its_first_error_however_that_is_worded() {
+    for error in ["error: no rule", "Error: no rule", "ERROR: test_dates", "fatal: bad object", "FAIL dates"]
+    {
+        let mut case = Case::new();
+        case.bash("make", &format!("Exit code 1\nstarting\n{error}\nValueError: a later one\ndone"));
+        assert_has(&case.section("working-state"), &format!("$ make [exit 1] → {error}\n"));
+    }
+}

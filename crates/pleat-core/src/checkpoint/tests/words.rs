@@ -168,3 +168,15 @@ fn the_live_request_is_shown_as_sent_unless_the_tail_has_a_newer_one() {
         case.plain().ends_with(&format!("</checkpoint>\n\nThe user's latest request, repeated:\n{live}"))
     );
 }
+
+#[test]
+fn instructions_from_files_and_servers_outlast_the_fold() {
+    for heading in
+        ["Contents of /app/api/CLAUDE.md:", "Instructions from: /app/AGENTS.md", "# MCP Server Instructions"]
+    {
+        let block = format!("<system-reminder>\n{heading}\nUse tabs.\n</system-reminder>");
+        let mut case = Case::new();
+        case.fold([user(&format!("{block}\nFix the build."))]);
+        assert_has(&case.section("client-context"), &block);
+    }
+}

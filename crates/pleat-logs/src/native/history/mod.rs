@@ -23,7 +23,7 @@ pub(super) struct Origin {
     time: Option<Timestamp>,
 }
 
-/// ResponsesHistory written one after another, with commas between them.
+/// Items written one after another, with commas between them.
 #[derive(Debug, Default)]
 pub(super) struct HistoryJson {
     pub(super) json: Vec<u8>,
