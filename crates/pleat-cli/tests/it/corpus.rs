@@ -21,26 +21,26 @@ fn every_request_fits_is_valid_and_is_kept(window: u64) {
     }
 }
 
-#[test]
 #[pleat_testkit::needs(corpus)]
+#[test]
 fn at_200k() {
     every_request_fits_is_valid_and_is_kept(200_000);
 }
 
-#[test]
 #[pleat_testkit::needs(corpus)]
+#[test]
 fn at_128k() {
     every_request_fits_is_valid_and_is_kept(128_000);
 }
 
-#[test]
 #[pleat_testkit::needs(corpus)]
+#[test]
 fn at_32k() {
     every_request_fits_is_valid_and_is_kept(32_000);
 }
 
-#[test]
 #[pleat_testkit::needs(corpus)]
+#[test]
 fn at_16k() {
     every_request_fits_is_valid_and_is_kept(16_000);
 }

@@ -22,8 +22,8 @@ fn coding_session(model: &str, request: &str, modules: u64) -> Vec<u8> {
     chat.body()
 }
 
-#[test]
 #[pleat_testkit::needs(browser)]
+#[test]
 fn in_chromium_the_page_draws_each_policy_and_opens_its_folds() {
     let Some(mut browser) = Browser::start() else { return };
     let sandbox = Sandbox::new();
@@ -58,8 +58,8 @@ fn in_chromium_the_page_draws_each_policy_and_opens_its_folds() {
     assert_eq!(browser.eval(inject), "undefined");
 }
 
-#[test]
 #[pleat_testkit::needs(browser)]
+#[test]
 fn in_chromium_hostile_messages_titles_models_and_file_names_stay_text() {
     let Some(mut browser) = Browser::start() else { return };
     let (sandbox, name) = (Sandbox::new(), "\"><img id=owned src=x>.json");

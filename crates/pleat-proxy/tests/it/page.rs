@@ -67,8 +67,8 @@ fn a_bad_query_gets_a_page_that_names_the_cause_as_text() {
     }
 }
 
-#[test]
 #[pleat_testkit::needs(browser)]
+#[test]
 fn in_chromium_a_reader_goes_from_the_list_to_a_fold_its_originals_and_a_search() {
     let Some(mut browser) = Browser::start() else { return };
     let (rig, mut chat) = (Rig::start(), opening(Dialect::Messages));
@@ -98,8 +98,8 @@ fn in_chromium_a_reader_goes_from_the_list_to_a_fold_its_originals_and_a_search(
     assert!(rig.provider.other_requests().is_empty(), "the browser asked the upstream for something");
 }
 
-#[test]
 #[pleat_testkit::needs(browser)]
+#[test]
 fn in_chromium_hostile_messages_titles_models_ids_and_queries_stay_text() {
     let Some(mut browser) = Browser::start() else { return };
     let (rig, mut chat) = (Rig::start(), Transcript::new(Dialect::Chat));

@@ -100,9 +100,9 @@ fn a_commit_that_the_log_could_take_and_the_file_could_not_leaves_the_disk_as_it
     store.commit(&[talk("smaller", 40, 100_000)]).unwrap();
 }
 
+#[pleat_testkit::needs(postgres)]
 #[test]
 #[cfg(feature = "postgres")]
-#[pleat_testkit::needs(postgres)]
 fn postgres_forgets_with_no_room_for_a_new_row() {
     let Some(server) = pleat_testkit::postgres::Postgres::start() else { return };
     let Some(disk) = SmallDisk::mount(24) else { return };

@@ -17,9 +17,9 @@ macro_rules! for_every_backend {
                 super::$case(&pleat_store::SqliteStore::in_memory().unwrap());
             }
         )*}
+        #[pleat_testkit::needs(postgres)]
         #[test]
         #[cfg(feature = "postgres")]
-        #[pleat_testkit::needs(postgres)]
         fn postgres() {
             let Some(server) = pleat_testkit::postgres::Postgres::start() else { return };
             $(

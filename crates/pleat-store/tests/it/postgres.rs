@@ -17,8 +17,8 @@ fn refusal(url: &str) -> String {
     error.to_string()
 }
 
-#[test]
 #[pleat_testkit::needs(postgres)]
+#[test]
 fn replicas_migrate_once_and_refuse_what_they_cannot_read() {
     let Some(server) = Postgres::start() else { return };
     let url = server.fresh_database();
@@ -38,8 +38,8 @@ fn replicas_migrate_once_and_refuse_what_they_cannot_read() {
     assert!(refusal(&url.replace('@', "wrong@")).contains("password authentication failed"));
 }
 
-#[test]
 #[pleat_testkit::needs(postgres)]
+#[test]
 fn owning_an_empty_schema_is_all_the_right_that_a_store_needs() {
     let Some(server) = Postgres::start() else { return };
     server.sql(&server.url(), "CREATE ROLE ann LOGIN PASSWORD 'secret'");
@@ -51,8 +51,8 @@ fn owning_an_empty_schema_is_all_the_right_that_a_store_needs() {
     assert!(store.forget(&key("a"), None).unwrap());
 }
 
-#[test]
 #[pleat_testkit::needs(postgres)]
+#[test]
 fn a_store_outlives_a_restart_and_a_lock() {
     let Some(server) = Postgres::start() else { return };
     let store = PostgresStore::connect(&server.url()).unwrap();
@@ -74,8 +74,8 @@ fn a_store_outlives_a_restart_and_a_lock() {
     store.commit(&write).unwrap();
 }
 
-#[test]
 #[pleat_testkit::needs(postgres)]
+#[test]
 fn a_reader_who_follows_the_numbers_misses_no_send_that_commits_out_of_turn() {
     let Some(server) = Postgres::start() else { return };
     let store = PostgresStore::connect(&server.url()).unwrap();
@@ -104,8 +104,8 @@ fn a_reader_who_follows_the_numbers_misses_no_send_that_commits_out_of_turn() {
     assert_eq!(follow(), ["first", "slow", "quick"]);
 }
 
-#[test]
 #[pleat_testkit::needs(postgres)]
+#[test]
 fn the_size_is_near_what_the_server_reports_for_a_store_that_has_lost_nothing() {
     let Some(server) = Postgres::start() else { return };
     for (conversations, items, bytes) in [(200, 10, 200), (20, 10, 20_000)] {
@@ -123,8 +123,8 @@ fn the_size_is_near_what_the_server_reports_for_a_store_that_has_lost_nothing() 
     }
 }
 
-#[test]
 #[pleat_testkit::needs(postgres)]
+#[test]
 fn a_conflict_at_either_end_of_a_long_commit_undoes_all_of_it() {
     let Some(server) = Postgres::start() else { return };
     let store = PostgresStore::connect(&server.url()).unwrap();
@@ -137,8 +137,8 @@ fn a_conflict_at_either_end_of_a_long_commit_undoes_all_of_it() {
     fill(&store, "a", &["text"]);
 }
 
-#[test]
 #[pleat_testkit::needs(postgres)]
+#[test]
 fn a_store_may_be_used_and_dropped_inside_another_runtime() {
     let Some(server) = Postgres::start() else { return };
     let work = |url: String| {
@@ -166,8 +166,8 @@ fn a_server_that_never_answers_is_an_error() {
     );
 }
 
-#[test]
 #[pleat_testkit::needs(postgres)]
+#[test]
 fn tls_checks_as_much_as_sslmode_asks() {
     let Some(server) = Postgres::start() else { return };
     let Some(folder) = certificates() else { return };

@@ -71,8 +71,8 @@ fn a_seed_fixes_the_conversation() {
     assert!(body(1) == body(1) && body(1) != body(2));
 }
 
-#[test]
 #[pleat_testkit::needs(corpus)]
+#[test]
 fn every_recorded_request_is_valid() {
     for (name, dialect, body) in corpus() {
         assert_eq!(check(dialect, &body), Ok(()), "{name}");
@@ -102,8 +102,8 @@ fn the_tokenizer_is_within_a_tenth_of_o200k() {
     }
 }
 
-#[test]
 #[pleat_testkit::needs(corpus)]
+#[test]
 fn the_tokenizer_is_within_a_tenth_of_o200k_on_recorded_requests() {
     for (name, dialect, body) in corpus() {
         assert_counted_within_a_tenth_of_o200k(&name, &Request::parse(dialect, &body).unwrap().text());

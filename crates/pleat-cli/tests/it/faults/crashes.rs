@@ -35,8 +35,8 @@ fn sigkills_at_random_moments_lose_nothing(mut rig: Rig) {
     println!("{kills} kills, {} calls, {} folds", rig.provider.calls(), rig.audit());
 }
 
-#[test]
 #[pleat_testkit::needs(postgres)]
+#[test]
 fn a_replica_outlives_a_restart_and_a_crash_of_postgres() {
     let Some(rig) = Rig::postgres() else { return };
     let (postgres, (_replica, url)) = (rig.postgres.as_ref().unwrap(), rig.serve());

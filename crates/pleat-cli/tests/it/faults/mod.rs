@@ -14,8 +14,8 @@ macro_rules! with_each_store {
                 super::$case(Rig::sqlite());
             }
 
-            #[test]
             #[pleat_testkit::needs(postgres)]
+            #[test]
             fn on_postgres() {
                 Rig::postgres().map(super::$case);
             }

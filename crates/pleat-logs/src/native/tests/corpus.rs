@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::history;
 use crate::read;
 
-#[test]
 #[pleat_testkit::needs(corpus)]
+#[test]
 fn real_logs_give_the_reference_requests() {
     let corpus = pleat_testkit::corpus_folder();
     let logs = fs::read_dir(corpus.join("native")).unwrap();
