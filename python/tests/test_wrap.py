@@ -269,6 +269,21 @@ def test_the_users_own_http_client_still_does_the_sending(http):
     assert own.is_closed
 
 
+def test_only_the_engine_that_wrap_makes_for_itself_drops_conversations(monkeypatch):
+    engines = []
+    monkeypatch.setattr("pleat_context._wrap.folding_client", lambda _, engine, __: engines.append(engine))
+    for engine in (None, Engine()):
+        wrap(openai.OpenAI(api_key="dummy", base_url="http://127.0.0.1"), engine)
+
+    for number in range(20):
+        image = {"url": "data:image/png;base64," + f"{number:04}" * 500_000}
+        message = {"role": "user", "content": [{"type": "image_url", "image_url": image}]}
+        for engine in engines:
+            engine.prepare({"model": "gpt-5", "messages": [message]})
+    private, passed = (len(engine.archive.conversations()) for engine in engines)
+    assert private < passed == 20
+
+
 def test_anything_else_is_refused():
     with pytest.raises(TypeError, match="not dict"):
         wrap({})
