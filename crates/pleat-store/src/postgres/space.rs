@@ -48,9 +48,9 @@ impl PostgresStore {
             "hash = ANY (ARRAY(
                  SELECT unnest(ARRAY[body, sent]) FROM entries WHERE conversation = ?1
                  UNION SELECT body FROM documents WHERE conversation = ?1))
-             AND NOT EXISTS (SELECT 1 FROM entries WHERE body = hash AND conversation <> ?1 OFFSET 0)
-             AND NOT EXISTS (SELECT 1 FROM entries WHERE sent = hash AND conversation <> ?1 OFFSET 0)
-             AND NOT EXISTS (SELECT 1 FROM documents WHERE body = hash AND conversation <> ?1 OFFSET 0)"
+             AND (SELECT 1 FROM entries WHERE body = hash AND conversation <> ?1 LIMIT 1) IS NULL
+             AND (SELECT 1 FROM entries WHERE sent = hash AND conversation <> ?1 LIMIT 1) IS NULL
+             AND (SELECT 1 FROM documents WHERE body = hash AND conversation <> ?1 LIMIT 1) IS NULL"
         );
         self.sum(&sql!(text, id))
     }
@@ -91,14 +91,15 @@ impl PostgresStore {
                      ) AS claimed";
         // The last part still sees the rows that the others delete, and so must pass over them.
         let delete = "WITH gone AS (DELETE FROM conversations WHERE tenant = ?1 AND name = ?2 RETURNING id),
-                 p AS (DELETE FROM postings WHERE conversation = (SELECT id FROM gone)),
-                 s AS (DELETE FROM sends WHERE conversation = (SELECT id FROM gone)),
-                 d AS (DELETE FROM documents WHERE conversation = (SELECT id FROM gone) RETURNING body),
-                 e AS (DELETE FROM entries WHERE conversation = (SELECT id FROM gone) RETURNING body, sent)
-             DELETE FROM blobs WHERE hash IN (SELECT unnest(ARRAY[body, sent]) FROM e UNION SELECT body FROM d)
-             AND NOT EXISTS (SELECT 1 FROM entries WHERE body = hash AND conversation <> (SELECT id FROM gone))
-             AND NOT EXISTS (SELECT 1 FROM entries WHERE sent = hash AND conversation <> (SELECT id FROM gone))
-             AND NOT EXISTS (SELECT 1 FROM documents WHERE body = hash AND conversation <> (SELECT id FROM gone))";
+                 p AS (DELETE FROM postings WHERE conversation = (TABLE gone)),
+                 s AS (DELETE FROM sends WHERE conversation = (TABLE gone)),
+                 d AS (DELETE FROM documents WHERE conversation = (TABLE gone) RETURNING body),
+                 e AS (DELETE FROM entries WHERE conversation = (TABLE gone) RETURNING body, sent)
+             DELETE FROM blobs
+             WHERE hash = ANY (ARRAY(SELECT unnest(ARRAY[body, sent]) FROM e UNION SELECT body FROM d))
+             AND (SELECT 1 FROM entries WHERE body = hash AND conversation <> (TABLE gone) LIMIT 1) IS NULL
+             AND (SELECT 1 FROM entries WHERE sent = hash AND conversation <> (TABLE gone) LIMIT 1) IS NULL
+             AND (SELECT 1 FROM documents WHERE body = hash AND conversation <> (TABLE gone) LIMIT 1) IS NULL";
         applied(self.transact(Care::Erase, || {
             [sql!(claim, &key.tenant, &key.id, idle_since), sql!(delete, &key.tenant, &key.id)]
         }))

@@ -15,6 +15,7 @@ pub(super) type Value<'a> = (Box<dyn ToSql + 'a>, Type);
 /// The statement in PostgreSQL's spelling.
 pub(super) fn text(statement: &Statement<'_>) -> String {
     let text = statement.text.replace('?', "$").replace("json_each(", "unnest(");
+    let text = text.replace("IN (/* each */", "= ANY (ARRAY(").replace("/* end */)", "))");
     if statement.required {
         format!("WITH changed AS ({text} RETURNING 1) SELECT require_change(count(*)) FROM changed")
     } else {

@@ -1,7 +1,8 @@
 //! A statement and its parameters.
 //!
-//! Statements use SQLite's spelling for the two things that the backends spell differently: `?1` for a
-//! parameter, and `json_each(?1) AS value` for the elements of a list. Strings are stored as bytes, so that they
+//! Statements use SQLite's spelling for the things that the backends spell differently: `?1` for a parameter,
+//! `json_each(?1) AS value` for the elements of a list, and `IN (/* each */ SELECT ... /* end */)` for values that
+//! must each be looked up in an index, whatever the planner would guess. Strings are stored as bytes, so that they
 //! may hold NUL and sort the same everywhere.
 
 use pleat_core::{Digest, Handle, Timestamp};

@@ -250,13 +250,15 @@ fn drop_index(key: &ConversationKey) -> [Statement<'_>; 2] {
     ]
 }
 
+/// Written without `NOT EXISTS`, which PostgreSQL may plan as a join that reads the whole store.
 pub(crate) fn sweep_blobs<'a>() -> [Statement<'a>; 2] {
     [
         sql!(
-            "DELETE FROM blobs WHERE hash IN (SELECT body FROM released UNION SELECT sent FROM released)
-             AND NOT EXISTS (SELECT 1 FROM entries WHERE body = blobs.hash)
-             AND NOT EXISTS (SELECT 1 FROM entries WHERE sent = blobs.hash)
-             AND NOT EXISTS (SELECT 1 FROM documents WHERE body = blobs.hash)"
+            "DELETE FROM blobs
+             WHERE hash IN (/* each */ SELECT body FROM released UNION SELECT sent FROM released /* end */)
+             AND (SELECT 1 FROM entries WHERE body = blobs.hash LIMIT 1) IS NULL
+             AND (SELECT 1 FROM entries WHERE sent = blobs.hash LIMIT 1) IS NULL
+             AND (SELECT 1 FROM documents WHERE body = blobs.hash LIMIT 1) IS NULL"
         ),
         sql!("DELETE FROM released"),
     ]

@@ -49,3 +49,19 @@ fn retention_drops_the_oldest_of_any_tenant_first_and_never_a_live_conversation(
     assert_eq!(bench.archive.enforce(Some(Duration::ZERO), Some(0)).unwrap(), 1);
     assert_eq!(bench.ids(), [live]);
 }
+
+/// PostgreSQL is measured once, and each removal is taken off that figure.
+#[pleat_testkit::needs(postgres)]
+#[test]
+fn retention_on_postgres_stops_as_soon_as_the_store_is_small_enough() {
+    let Some(server) = pleat_testkit::postgres::Postgres::start() else { return };
+    let store = store::open(&server.url()).unwrap();
+    let bench = Bench::with("", |builder| builder.store(Arc::clone(&store)));
+    let ids: Vec<_> = (0..6).map(|seed| bench.start(&prose(seed, 3_000))).collect();
+    bench.wait(DAY);
+
+    let limit = store.used_bytes().unwrap() * 5 / 12;
+    assert_eq!(bench.archive.enforce(None, Some(limit)).unwrap(), 4);
+    assert!(store.used_bytes().unwrap() <= limit);
+    assert_eq!(bench.ids(), [&*ids[5], &*ids[4]]);
+}
