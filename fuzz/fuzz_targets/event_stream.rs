@@ -4,7 +4,7 @@
 
 use libfuzzer_sys::fuzz_target;
 use pleat_core::Dialect;
-use pleat_core::reply::{Opening, Reply, ReplyReader};
+use pleat_core::reply::{ReplyStart, Reply, ReplyReader};
 
 fuzz_target!(|body: &[u8]| {
     for &dialect in Dialect::ALL.iter() {
@@ -15,11 +15,11 @@ fuzz_target!(|body: &[u8]| {
     }
 });
 
-fn read(reader: ReplyReader, body: &[u8], chunk_size: usize) -> (Opening, Reply) {
-    let (mut reader, mut opening) = (reader.keeping_text(), Opening::Undecided);
+fn read(reader: ReplyReader, body: &[u8], chunk_size: usize) -> (ReplyStart, Reply) {
+    let (mut reader, mut opening) = (reader.keeping_text(), ReplyStart::Undecided);
     for chunk in body.chunks(chunk_size) {
         reader.feed(chunk);
-        assert!(opening == Opening::Undecided || opening == reader.opening(), "a decided opening stays");
+        assert!(opening == ReplyStart::Undecided || opening == reader.opening(), "a decided opening stays");
         opening = reader.opening();
     }
     (opening, reader.finish())

@@ -34,6 +34,14 @@ class Archive:
         """Removes a conversation with all its branches and artifacts."""
         self._native.forget(conversation)
 
+    def forget_user(self, user: str) -> list[str]:
+        """Removes all that `user` has stored, and returns the ids of the conversations."""
+        return self._native.forget_user(user)
+
+    def forget_session(self, session: str) -> list[str]:
+        """Removes every conversation that had a request with this `session`, and returns their ids."""
+        return self._native.forget_session(session)
+
     def tools(self, dialect: Dialect) -> list[Any]:
         """The definitions of the recall tools, to add to the `tools` of a request."""
         definitions: list[Any] = json.loads(self._native.tools(dialect))

@@ -119,7 +119,7 @@ class _Call:
             return _json.utf8(narrative)
         if kind == "provide":
             index, turn = json.loads(payload)
-            turn = Turn(prompt=turn["prompt"], tools=tuple(turn["tools"]), budget=turn["budget"])
+            turn = Turn(**turn | {"tools": tuple(turn["tools"])})
             return _encode_blocks(self._call(self._callbacks.providers[index], turn))
         data = json.loads(payload)
         event = Event(type=data.pop("type"), conversation=data.pop("conversation"), data=data)

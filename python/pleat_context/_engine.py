@@ -82,6 +82,7 @@ class Engine:
         *,
         dialect: Dialect | None = None,
         session: str | None = None,
+        user: str | None = None,
         pins: Sequence[int] = (),
         force: bool = False,
         focus: str | None = None,
@@ -91,14 +92,16 @@ class Engine:
 
         Args:
             dialect: Naming it saves the pass over the body that detects it.
-            session: A conversation is known by its content; this only tells identical ones apart.
+            session: A conversation is known by its content. This tells identical ones apart, and keeps what
+                your providers gave to one session.
+            user: Whose request it is; see `for_user`.
             pins: Indexes in the history of items to keep whole, through this fold and all later ones.
             force: Folds now, whatever the request's size.
             focus: What the narrative of a fold made now should dwell on.
             dry_run: Shows what would be sent. Stores nothing, asks no summarizer and emits no event.
         """
         options = _native.Options(
-            dialect=dialect, session=session, pins=pins, force=force, focus=focus, dry_run=dry_run
+            dialect=dialect, session=session, user=user, pins=pins, force=force, focus=focus, dry_run=dry_run
         )
         return _like(body, self._callbacks.run(self._native.prepare(_json.document(body), options)))
 
@@ -108,6 +111,7 @@ class Engine:
         *,
         dialect: Dialect | None = None,
         session: str | None = None,
+        user: str | None = None,
         pins: Sequence[int] = (),
         force: bool = False,
         focus: str | None = None,
@@ -115,7 +119,7 @@ class Engine:
     ) -> Prepared[Body]:
         """`prepare`, for asyncio. It works on another thread, and async callbacks run on this loop."""
         options = _native.Options(
-            dialect=dialect, session=session, pins=pins, force=force, focus=focus, dry_run=dry_run
+            dialect=dialect, session=session, user=user, pins=pins, force=force, focus=focus, dry_run=dry_run
         )
         return _like(body, await self._callbacks.arun(self._native.prepare(_json.document(body), options)))
 
@@ -129,6 +133,15 @@ class Engine:
         """This Engine for one tenant, who shares no conversation, handle or learned limit with any other."""
         engine = copy.copy(self)
         engine._native = self._native.for_tenant(tenant)
+        return engine
+
+    def for_user(self, user: str) -> "Engine":
+        """This Engine for one user, who shares no conversation, decision or handle with any other.
+
+        Its `archive` searches, recalls and forgets that user's conversations alone.
+        """
+        engine = copy.copy(self)
+        engine._native = self._native.for_user(user)
         return engine
 
 

@@ -17,6 +17,7 @@ from . import _native
 from ._callbacks import log
 from ._engine import Engine
 from ._errors import InvalidInputError, PleatError, StoreError
+from ._prepared import log_warnings
 from ._types import Dialect
 
 # Headers that are true of one body only.
@@ -32,7 +33,15 @@ class Sdk:
     """The base of its exceptions. It takes any other for a broken connection, and tries again."""
 
 
-def folding_client(client: Any, engine: Engine, sdk: Sdk) -> Any:
+@dataclass(frozen=True)
+class Caller:
+    """Whose calls a client makes, unless a request's headers say otherwise."""
+
+    session: str | None
+    user: str | None
+
+
+def folding_client(client: Any, engine: Engine, sdk: Sdk, caller: Caller) -> Any:
     """An HTTP client like `client`, which sends through it."""
     if isinstance(client, _Client):
         client = client._inner
@@ -44,7 +53,7 @@ def folding_client(client: Any, engine: Engine, sdk: Sdk) -> Any:
     ours, theirs = (
         (_AsyncClient, http.AsyncClient) if hasattr(client, "aclose") else (_SyncClient, http.Client)
     )
-    return _combined(ours, theirs)(client, http, engine, sdk)
+    return _combined(ours, theirs)(client, http, engine, sdk, caller)
 
 
 @functools.cache
@@ -55,7 +64,8 @@ def _combined(ours: type, theirs: type) -> Any:
 class _Client:
     """What the sync and the async client share."""
 
-    def __init__(self, inner: Any, http: Any, engine: Engine, sdk: Sdk) -> None:
+    def __init__(self, inner: Any, http: Any, engine: Engine, sdk: Sdk, caller: Caller) -> None:
+        self._caller = caller
         self._inner, self._http, self._engine, self._sdk = inner, http, engine, sdk
 
     def __getattr__(self, name: str) -> Any:
@@ -77,7 +87,11 @@ class _Client:
             )
         upstream, has_writer = request.url.netloc.decode(), self._engine._callbacks.summarizer is not None
         agent_model = self._engine._native.wants_agent_model and not has_writer
-        return _native.Options(dialect=dialect, upstream=upstream, agent_model=agent_model)
+        session = request.headers.pop("x-pleat-session", self._caller.session)
+        user = request.headers.pop("x-pleat-user", self._caller.user)
+        return _native.Options(
+            dialect=dialect, session=session, user=user, upstream=upstream, agent_model=agent_model
+        )
 
     def _with_body(self, request: Any, body: bytes | None, *, without: tuple[str, ...] = ()) -> Any:
         if body is None:
@@ -125,6 +139,7 @@ class _SyncClient(_Client):
                     prepared = self._engine._callbacks.run(task, ask_for_summary)
                 except InvalidInputError as error:
                     return self._inner.send(_unread(request, error), stream=stream, **keywords)
+                log_warnings(prepared)
                 response = self._inner.send(
                     self._with_body(request, prepared.new_body()), stream=True, **keywords
                 )
@@ -165,6 +180,7 @@ class _AsyncClient(_Client):
                     prepared = await self._engine._callbacks.arun(task, ask_for_summary)
                 except InvalidInputError as error:
                     return await self._inner.send(_unread(request, error), stream=stream, **keywords)
+                log_warnings(prepared)
                 outgoing = self._with_body(request, prepared.new_body())
                 response = await self._inner.send(outgoing, stream=True, **keywords)
                 try:

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Generic, TypeVar
 
 from . import _json, _native
+from ._callbacks import log
 from ._types import Report, read_report
 
 Body_co = TypeVar("Body_co", covariant=True)
@@ -19,6 +20,7 @@ class Prepared(Generic[Body_co]):
     def __init__(self, native: _native.Prepared, body: Body_co) -> None:
         self._native = native
         self._body = body
+        log_warnings(native)
 
     @property
     def body(self) -> Body_co:
@@ -49,3 +51,8 @@ class Prepared(Generic[Body_co]):
 
     def __repr__(self) -> str:
         return f"<Prepared {self.report!r}>"
+
+
+def log_warnings(prepared: _native.Prepared) -> None:
+    for warning in prepared.warnings():
+        log.warning("%s", warning)

@@ -107,6 +107,10 @@ class Turn:
     """The names of the agent's tools."""
     budget: int
     """The tokens that all of this turn's blocks may take together."""
+    user: str | None = None
+    """The user that the request is for, if it names one."""
+    session: str | None = None
+    """The request's session, or the id of a `Conversation`."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from ._engine import Engine
-from ._http import Sdk, folding_client
+from ._http import Caller, Sdk, folding_client
 from ._types import Dialect
 
 Client = TypeVar("Client")
@@ -23,7 +23,9 @@ class _PrivateEngine(Engine):
     _is_private = True
 
 
-def wrap(client: Client, engine: Engine | None = None) -> Client:
+def wrap(
+    client: Client, engine: Engine | None = None, *, session: str | None = None, user: str | None = None
+) -> Client:
     """A copy of `client` whose model calls are made to fit. `client` itself stays as it is.
 
     It takes `OpenAI`, `AsyncOpenAI`, `Anthropic` and `AsyncAnthropic`. Each call is prepared, its usage is
@@ -31,11 +33,14 @@ def wrap(client: Client, engine: Engine | None = None) -> Client:
     call's own model writes the narratives. Without `engine`, the store is in memory, and drops the least
     recently used conversations to stay at about 128 MiB.
 
+    `session` and `user` say whose calls these are, as in `Engine.prepare`. One call can name others, with
+    the headers `x-pleat-session` and `x-pleat-user` in its `extra_headers`.
+
     Like a copy from `with_options`, it shares the connections of `client`, so closing one closes both.
     """
     sdk = _sdk_of(client)
     original: Any = client
-    http_client = folding_client(original._client, engine or _PrivateEngine(), sdk)
+    http_client = folding_client(original._client, engine or _PrivateEngine(), sdk, Caller(session, user))
     wrapped: Client = original.copy(http_client=http_client)
     return wrapped
 

@@ -18,10 +18,10 @@ from langchain_core.messages import (
 )
 from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.config import get_config
 from langgraph.constants import TAG_NOSTREAM
 
 from . import _json
-from ._archive import Archive
 from ._engine import Engine
 from ._prepared import Prepared
 from ._types import Dialect
@@ -34,13 +34,15 @@ class PleatMiddleware(AgentMiddleware[Any, Any]):
 
     It changes what the model is sent, and never the agent's state, which keeps the whole history. It reports
     each call's usage, and after an overflow it folds further and calls again.
+
+    The `thread_id` of a run's `configurable` is its session, and `pleat_user` there names its user.
     """
 
     def __init__(self, engine: Engine, *, recall: bool = True) -> None:
         super().__init__()
         self._engine = engine
         definitions = engine.archive.tools("responses") if recall else []
-        self.tools = [_recall_tool(engine.archive, definition) for definition in definitions]
+        self.tools = [_recall_tool(engine, definition) for definition in definitions]
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -48,7 +50,9 @@ class PleatMiddleware(AgentMiddleware[Any, Any]):
         """Calls the model with a request that fits."""
         form = _form_of(request)
         while True:
-            prepared = self._engine.prepare(form.body, dialect=form.dialect)
+            prepared = _for_the_run(self._engine).prepare(
+                form.body, dialect=form.dialect, session=_configured("thread_id")
+            )
             try:
                 response = handler(form.request_for(prepared.body))
             except Exception as error:
@@ -66,7 +70,9 @@ class PleatMiddleware(AgentMiddleware[Any, Any]):
         """`wrap_model_call`, for asyncio."""
         form = _form_of(request)
         while True:
-            prepared = await self._engine.aprepare(form.body, dialect=form.dialect)
+            prepared = await _for_the_run(self._engine).aprepare(
+                form.body, dialect=form.dialect, session=_configured("thread_id")
+            )
             try:
                 response = await handler(form.request_for(prepared.body))
             except Exception as error:
@@ -82,9 +88,23 @@ def summarize_with(model: BaseChatModel) -> Callable[[str], str]:
     return lambda prompt: str(model.invoke(prompt, config={"tags": [TAG_NOSTREAM]}).text)
 
 
-def _recall_tool(archive: Archive, definition: dict[str, Any]) -> BaseTool:
+def _configured(key: str) -> str | None:
+    """A value from the `configurable` of the run that is under way."""
+    try:
+        value = get_config().get("configurable", {}).get(key)
+    except RuntimeError:  # No graph is running.
+        return None
+    return None if value is None else str(value)
+
+
+def _for_the_run(engine: Engine) -> Engine:
+    user = _configured("pleat_user")
+    return engine if user is None else engine.for_user(user)
+
+
+def _recall_tool(engine: Engine, definition: dict[str, Any]) -> BaseTool:
     def run(**arguments: Any) -> str | None:
-        return archive.run_tool(definition["name"], arguments)
+        return _for_the_run(engine).archive.run_tool(definition["name"], arguments)
 
     name, description, schema = (definition[key] for key in ("name", "description", "parameters"))
     return StructuredTool(name=name, description=description, args_schema=schema, func=run)

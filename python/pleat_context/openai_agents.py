@@ -1,6 +1,7 @@
 """pleat for the OpenAI Agents SDK. It needs the extra `pleat-context[openai-agents]`."""
 
 import asyncio
+import traceback
 from contextvars import ContextVar
 from typing import Any, cast
 
@@ -8,6 +9,7 @@ from agents import Agent, FunctionTool, ModelResponse, RunContextWrapper, RunHoo
 from agents.items import TResponseInputItem
 from agents.models import get_default_model
 from agents.run import CallModelData, ModelInputData
+from agents.tracing import get_current_trace
 
 from ._engine import Engine
 from ._prepared import Prepared
@@ -23,6 +25,8 @@ class PleatHook(RunHooks[Any]):
 
     Give it to a run as `RunConfig(call_model_input_filter=hook)`. Give it as `hooks=hook` as well, and each
     call's usage is reported. `model` names the model where the run's config does and the agent does not.
+
+    A request's session is the run's `session`, or else its `group_id`. For a user, give `engine.for_user(…)`.
     """
 
     def __init__(self, engine: Engine, *, model: str | None = None) -> None:
@@ -40,7 +44,7 @@ class PleatHook(RunHooks[Any]):
             "max_output_tokens": agent.model_settings.max_tokens,
         }
         request = {name: value for name, value in request.items() if value is not None}
-        prepared = await self._engine.aprepare(request, dialect="responses")
+        prepared = await self._engine.aprepare(request, dialect="responses", session=_session_of_the_run())
         _in_flight.set(prepared)
         return ModelInputData(input=prepared.body["input"], instructions=prepared.body.get("instructions"))
 
@@ -63,6 +67,7 @@ class PleatSession:
     def __init__(
         self, engine: Engine, session_id: str, *, session_settings: SessionSettings | None = None
     ) -> None:
+        self._engine = engine
         self.session_id = session_id
         self.session_settings = session_settings
         self._conversation = engine.conversation(session_id, "responses")
@@ -87,8 +92,9 @@ class PleatSession:
         return None if item is None else cast(TResponseInputItem, item.display)
 
     async def clear_session(self) -> None:
-        """Removes every item."""
+        """Removes every item, and the copy that a `PleatHook` of the same Engine has made of them."""
         await asyncio.to_thread(self._conversation.clear)
+        await asyncio.to_thread(self._engine.archive.forget_session, self.session_id)
 
 
 def recall_tools(engine: Engine) -> list[Tool]:
@@ -103,6 +109,18 @@ def recall_tools(engine: Engine) -> list[Tool]:
         return FunctionTool(name, description, schema, run, strict_json_schema=False)
 
     return [as_tool(definition) for definition in archive.tools("responses")]
+
+
+def _session_of_the_run() -> str | None:
+    # The SDK tells a filter nothing of the run's session, but the function that calls the filter has it.
+    # A context variable would outlive the run, and could lend its session to the next.
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_globals.get("__name__", "").startswith("agents.") and "session" in frame.f_locals:
+            if (session_id := getattr(frame.f_locals["session"], "session_id", None)) is not None:
+                return str(session_id)
+            break
+    group: str | None = getattr(get_current_trace(), "group_id", None)
+    return group
 
 
 def _model_of(agent: Agent[Any]) -> str:

@@ -16,6 +16,10 @@ pub struct Event {
     /// Whose conversation it is; empty where tenants are not in use.
     #[serde(skip)]
     pub tenant: String,
+
+    /// The user that it belongs to, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
     /// The conversation's id.
     pub conversation: String,
     /// What happened.

@@ -42,6 +42,7 @@ mod engine;
 mod error;
 mod event;
 mod log;
+mod namespace;
 mod report;
 mod summarizer;
 
@@ -90,6 +91,7 @@ pub mod internal {
         Sections, ServeSection, SkillsSection, SummarizerSection, key_named, parse_duration,
     };
     pub use crate::endpoint::{install_tls, is_loopback};
-    pub use crate::engine::profile::ModelProfile;
-    pub use crate::engine::terms::ASSUMED_WINDOW;
+    pub use crate::engine::assumptions::Assumptions;
+    pub use crate::engine::profile::ASSUMED_WINDOW;
+    pub use crate::namespace::owner_of;
 }

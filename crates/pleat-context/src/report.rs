@@ -44,6 +44,9 @@ pub struct Report {
     pub handle: Option<Handle>,
     /// The request's output limit, if it had to be lowered to leave room for the prompt.
     pub lowered_output_limit: Option<Tokens>,
+    /// What is wrong with how pleat is set up. An Engine gives each warning once.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// Where a window came from.

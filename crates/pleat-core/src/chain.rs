@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::continuity::EditedItem;
 use crate::item::Item;
 use crate::{Digest, Handle};
 
@@ -11,20 +12,28 @@ pub struct Chain<'a> {
     items: &'a [Item],
     links: &'a [Digest],
     displays: &'a BTreeMap<usize, Item>,
+    edits: &'a BTreeMap<usize, EditedItem>,
 }
 
 impl<'a> Chain<'a> {
     /// The chain of `items`, as far as they have `links`.
     pub fn new(items: &'a [Item], links: &'a [Digest]) -> Self {
         static NONE: BTreeMap<usize, Item> = BTreeMap::new();
+        static UNEDITED: BTreeMap<usize, EditedItem> = BTreeMap::new();
         let len = items.len().min(links.len());
-        Self { items: &items[..len], links: &links[..len], displays: &NONE }
+        Self { items: &items[..len], links: &links[..len], displays: &NONE, edits: &UNEDITED }
     }
 
     /// This chain, where the person wrote `displays` and something else was sent.
     #[must_use]
     pub fn with_displays(self, displays: &'a BTreeMap<usize, Item>) -> Self {
         Self { displays, ..self }
+    }
+
+    /// This chain, where its client has made `edits`.
+    #[must_use]
+    pub(crate) fn with_edits(self, edits: &'a BTreeMap<usize, EditedItem>) -> Self {
+        Self { edits, ..self }
     }
 
     /// The first `len` items.
@@ -44,7 +53,7 @@ impl<'a> Chain<'a> {
         self.items.is_empty()
     }
 
-    /// Its items.
+    /// Its items, with those that its client has dropped.
     pub fn items(self) -> &'a [Item] {
         self.items
     }
@@ -57,6 +66,32 @@ impl<'a> Chain<'a> {
     /// The item at `position` as the person wrote it.
     pub fn display(self, position: usize) -> &'a Item {
         self.displays.get(&position).unwrap_or(&self.items[position])
+    }
+
+    /// What its client sends at `position`: the item, unless that was dropped, and any inserted beside it.
+    pub fn sent(self, position: usize) -> &'a [Item] {
+        let edited = self.edits.get(&position).and_then(|edit| edit.sent.as_deref());
+        edited.unwrap_or(&self.items[position..=position])
+    }
+
+    /// All that its client sends, each item with its position.
+    pub fn all_sent(self) -> impl Iterator<Item = (usize, &'a Item)> {
+        (0..self.len()).flat_map(move |position| self.sent(position).iter().map(move |item| (position, item)))
+    }
+
+    /// The item at `position` before its client cleared anything from it; none if the client took it back.
+    pub fn uncleared(self, position: usize) -> Option<&'a Item> {
+        self.edits.get(&position).map_or(Some(&self.items[position]), |edit| edit.quoted.as_ref())
+    }
+
+    /// The form of the item at `position` that a checkpoint quotes: uncleared, and as the person wrote it.
+    pub fn quoted(self, position: usize) -> Option<&'a Item> {
+        self.displays.get(&position).or_else(|| self.uncleared(position))
+    }
+
+    /// The items that its client inserted at `position`.
+    pub fn inserted(self, position: usize) -> impl Iterator<Item = &'a Item> {
+        self.sent(position).iter().filter(move |item| item.id() != self.items[position].id())
     }
 
     /// The handle of the item at `position`.

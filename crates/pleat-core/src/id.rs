@@ -30,6 +30,12 @@ impl Digest {
         Self(*blake3::keyed_hash(&self.0, &next.0).as_bytes())
     }
 
+    /// The first eight bytes, for where a rare collision does no harm.
+    pub fn prefix(&self) -> u64 {
+        let [a, b, c, d, e, f, g, h, ..] = self.0;
+        u64::from_le_bytes([a, b, c, d, e, f, g, h])
+    }
+
     /// The first `length` characters of the hash in base 32: lower-case letters and digits.
     pub fn short(&self, length: usize) -> String {
         const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";

@@ -26,6 +26,7 @@ struct Facts {
     id: Digest,
     role: Role,
     call_ids: Box<[CallId]>,
+    reply_id: Option<u64>,
     images: u32,
     media_tokens: Tokens,
     has_thinking: bool,
@@ -53,8 +54,11 @@ pub struct CallId(u64);
 impl CallId {
     /// The hashed form of `id`.
     pub fn of(id: &str) -> Self {
-        let [a, b, c, d, e, f, g, h, ..] = Digest::of(id.as_bytes()).0;
-        Self(u64::from_le_bytes([a, b, c, d, e, f, g, h]))
+        Self(Digest::of(id.as_bytes()).prefix())
+    }
+
+    pub(crate) fn as_u64(self) -> u64 {
+        self.0
     }
 }
 
@@ -99,6 +103,7 @@ impl Item {
             id: dialect::identity(json),
             role: message.role,
             call_ids,
+            reply_id: reply_id(&message),
             images: media().map(|media| u32::from(media.kind == MediaKind::Image)).sum(),
             media_tokens: media().map(|media| media_tokens(dialect, media)).sum(),
             has_thinking: message.parts.iter().any(|part| matches!(part, Part::Thinking { .. })),
@@ -154,6 +159,11 @@ impl Item {
         if self.role() == Role::Tool { &self.0.call_ids } else { &[] }
     }
 
+    /// What tells this item of the model's from others, whatever a client strips from it. Thinking alone has none.
+    pub fn reply_id(&self) -> Option<u64> {
+        self.0.reply_id
+    }
+
     /// How many images it holds.
     pub fn images(&self) -> u32 {
         self.0.images
@@ -184,10 +194,27 @@ impl Item {
         self.0.dependence
     }
 
+    /// Takes over the count of `other`, if that is the same item and has been counted.
+    pub(crate) fn take_count_of(&self, other: &Self) {
+        if let Some(tokens) = other.0.tokens.get().filter(|_| other.id() == self.id()) {
+            self.0.tokens.get_or_init(|| *tokens);
+        }
+    }
+
     /// Its size, counted on first use. An item is only ever shown to one counter.
     pub fn tokens(&self, counter: &dyn TokenCounter) -> Tokens {
         *self.0.tokens.get_or_init(|| message_tokens(counter, self.dialect(), &self.message()))
     }
+}
+
+/// Anchors are made of these, so this is part of the stored format.
+fn reply_id(message: &Message) -> Option<u64> {
+    let message = Some(message).filter(|message| message.role == Role::Assistant)?;
+    let mut pieces: Vec<_> = message.calls().map(|call| call.id.as_bytes()).collect();
+    if pieces.is_empty() {
+        pieces.extend(message.texts().map(str::trim).filter(|text| !text.is_empty()).map(str::as_bytes));
+    }
+    (!pieces.is_empty()).then(|| Digest::of_fields(&pieces).prefix())
 }
 
 fn media_in(part: &Part) -> &[Media] {

@@ -9,6 +9,7 @@ pub mod budget;
 pub mod chain;
 pub mod checkpoint;
 pub mod clip;
+pub mod continuity;
 pub mod count;
 pub mod cut;
 pub mod dialect;

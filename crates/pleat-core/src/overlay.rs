@@ -105,7 +105,7 @@ impl Overlay {
 
     /// What stands for the item at `position`.
     pub fn shown<'a>(&'a self, chain: Chain<'a>, position: usize) -> &'a [Item] {
-        self.edits.get(&position).map_or(&chain.items()[position..=position], |edit| &edit.items)
+        self.edits.get(&position).map_or_else(|| chain.sent(position), |edit| &edit.items)
     }
 
     /// What was done to the item at `position`.
@@ -136,20 +136,18 @@ impl Overlay {
         changed
     }
 
-    /// What must be applied to `earlier` to get this overlay, if adding to it is enough.
-    pub fn added_since(&self, earlier: &Self) -> Option<Self> {
-        let only_adds = self.fold == earlier.fold
-            && self.instructions == earlier.instructions
-            && earlier.edits.keys().all(|position| self.edits.contains_key(position));
+    /// The edits to add to `earlier`, and the positions of those to take from it, if that is enough to get this.
+    pub fn changes_since(&self, earlier: &Self) -> Option<(Self, Vec<usize>)> {
         let new = self.edits.iter().filter(|(position, edit)| earlier.edits.get(position) != Some(edit));
-        only_adds.then(|| Self {
-            edits: new.map(|(position, edit)| (*position, edit.clone())).collect(),
-            ..Self::default()
+        let gone = earlier.edits.keys().filter(|position| !self.edits.contains_key(position));
+        (self.fold == earlier.fold && self.instructions == earlier.instructions).then(|| {
+            let edits = new.map(|(position, edit)| (*position, edit.clone())).collect();
+            (Self { edits, ..Self::default() }, gone.copied().collect())
         })
     }
 
-    /// Whether it can be laid over `chain`. Stored state that does not match a history changes nothing.
-    pub fn suits(&self, chain: Chain<'_>) -> bool {
-        self.first_apart() <= chain.len() && self.edits.keys().all(|position| *position < chain.len())
+    /// Whether it can be laid over a chain of `len` items. Stored state that does not match a history changes nothing.
+    pub fn suits(&self, len: usize) -> bool {
+        self.first_apart() <= len && self.edits.keys().all(|position| *position < len)
     }
 }

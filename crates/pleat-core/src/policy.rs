@@ -34,7 +34,7 @@ pub enum Policy {
 }
 
 /// What sets the priced policies apart.
-struct Terms {
+struct Parameters {
     /// The rent to pay before a fold, as a multiple of the fold's price.
     patience: f64,
     /// A conversation with less than this to fold away is still small.
@@ -70,15 +70,15 @@ impl Policy {
         }
     }
 
-    fn terms(self) -> Option<Terms> {
+    fn parameters(self) -> Option<Parameters> {
         match self {
             Self::Window => None,
-            Self::Balanced => Some(Terms {
+            Self::Balanced => Some(Parameters {
                 patience: 1.7,
                 least_saving: Tokens(35_000),
                 depth: Depth { largest_target: Tokens(23_000), tail_share: 0.2 },
             }),
-            Self::Thrifty => Some(Terms {
+            Self::Thrifty => Some(Parameters {
                 patience: 1.0,
                 least_saving: Tokens(15_000),
                 depth: Depth { largest_target: Tokens(14_000), tail_share: 0.1 },
@@ -87,7 +87,7 @@ impl Policy {
     }
 
     pub(crate) fn depth(self) -> Depth {
-        self.terms().map_or(Depth::USUAL, |terms| terms.depth)
+        self.parameters().map_or(Depth::USUAL, |parameters| parameters.depth)
     }
 }
 
@@ -149,17 +149,17 @@ impl Account {
 
     /// What `policy` advises for a prompt of `size`, of which a fold would hide `in_use`.
     pub fn advice(&self, policy: Policy, budget: &Budget, size: Tokens, in_use: Tokens) -> Advice {
-        let Some(terms) = policy.terms() else { return Advice::Wait };
+        let Some(parameters) = policy.parameters() else { return Advice::Wait };
         let saving = size - budget.head - budget.target;
         let rereading = self.prices.cost(&Usage { prompt: in_use, cache_write: in_use, ..Usage::default() });
         let price = self.price_of_a_fold(budget, size) + COST_OF_INTERRUPTING * rereading;
-        let owed = terms.patience * price - self.rent_paid;
-        let is_large = saving >= terms.least_saving;
+        let owed = parameters.patience * price - self.rent_paid;
+        let is_large = saving >= parameters.least_saving;
         if is_large && self.cache_is_cold {
             Advice::Cold
         } else if is_large && owed <= 0.0 {
             Advice::Paid
-        } else if saving + budget.notice() >= terms.least_saving
+        } else if saving + budget.notice() >= parameters.least_saving
             && owed <= CALLS_OF_NOTICE * self.rent(budget, size)
         {
             Advice::Soon

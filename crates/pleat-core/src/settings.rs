@@ -36,6 +36,9 @@ pub struct Settings {
     /// The length asked of a narrative.
     #[serde(deserialize_with = "size")]
     pub summary_size: Tokens,
+    /// The most that narratives may cost, as a share of what the agent's own calls cost. At 1 there is no limit.
+    #[serde(deserialize_with = "share")]
+    pub summary_budget: f64,
     /// The size above which a single result is capped.
     #[serde(deserialize_with = "some_size")]
     pub result_cap: Option<Tokens>,
@@ -71,6 +74,7 @@ impl Default for Settings {
             fold_target: None,
             tail: None,
             summary_size: Tokens(1_200),
+            summary_budget: 0.1,
             result_cap: None,
             protect_results: Tokens(40_000),
             protect_first: 0,

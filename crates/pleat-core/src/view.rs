@@ -49,8 +49,8 @@ pub fn slots<'a>(chain: Chain<'a>, overlay: &'a Overlay) -> Vec<Slot<'a>> {
 }
 
 /// The first cache mark among `items`. It has the longest lifetime, as providers demand that order.
-pub fn first_mark(items: &[Item]) -> Option<Mark<'_>> {
-    marks::of(items.iter().find(|item| item.has_mark())?.json()).first().copied()
+pub fn first_mark<'a>(items: impl IntoIterator<Item = &'a Item>) -> Option<Mark<'a>> {
+    marks::of(items.into_iter().find(|item| item.has_mark())?.json()).first().copied()
 }
 
 /// The bytes of each slot. The marks of a replaced item go on what replaces it, and `folded_mark` goes on
@@ -61,8 +61,8 @@ pub fn render<'a>(
     folded_mark: Option<Mark<'a>>,
 ) -> Vec<Cow<'a, str>> {
     let marks_at = |position: usize| {
-        let original = &chain.items()[position];
-        if original.has_mark() { marks::of(original.json()) } else { Vec::new() }
+        let marked = chain.sent(position).iter().filter(|item| item.has_mark());
+        marked.flat_map(|item| marks::of(item.json())).collect::<Vec<_>>()
     };
     let slots = slots(chain, overlay);
     let rendered = slots.iter().enumerate().map(|(index, slot)| {

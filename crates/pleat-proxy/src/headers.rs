@@ -50,6 +50,12 @@ pub(crate) fn session(headers: &HeaderMap) -> Option<String> {
     )
 }
 
+/// The user that a request is for; empty if it names none. Names that are not UTF-8 are kept apart by their escapes.
+pub(crate) fn user(headers: &HeaderMap) -> String {
+    let name = headers.get("x-pleat-user").map_or(&[][..], |name| name.as_bytes());
+    str::from_utf8(name).map_or_else(|_| name.escape_ascii().to_string(), str::to_owned)
+}
+
 pub(crate) fn are_anthropics(headers: &HeaderMap) -> bool {
     ["anthropic-version", "anthropic-beta", "x-api-key"].into_iter().any(|name| headers.contains_key(name))
 }

@@ -31,6 +31,14 @@ impl Archive {
         detached(py, || self.0.forget(conversation))
     }
 
+    fn forget_user(&self, py: Python<'_>, user: &str) -> PyResult<Vec<String>> {
+        detached(py, || self.0.forget_user(user))
+    }
+
+    fn forget_session(&self, py: Python<'_>, session: &str) -> PyResult<Vec<String>> {
+        detached(py, || self.0.forget_session(session))
+    }
+
     fn tools(&self, dialect: &str) -> PyResult<String> {
         to_json(&self.0.recall_tools().definitions(parsed(dialect)?))
     }

@@ -93,7 +93,7 @@ impl assembly::Provider for Provider {
     }
 
     fn provide(&self, turn: &Turn) -> Result<Vec<Block>, ProviderError> {
-        let turn = json!({"prompt": turn.prompt(), "tools": turn.tools(), "budget": turn.budget()});
+        let turn = json!({"prompt": turn.prompt(), "tools": turn.tools(), "budget": turn.budget(), "user": turn.user(), "session": turn.session()});
         let answer = ask("provide", json!([self.index, turn]).to_string())?;
         Ok(serde_json::from_slice::<Vec<Provided>>(&answer)?.into_iter().map(Block::from).collect())
     }

@@ -60,6 +60,10 @@ impl Engine {
     fn for_tenant(&self, tenant: &str) -> Self {
         Self { engine: self.engine.for_tenant(tenant), ..*self }
     }
+
+    fn for_user(&self, user: &str) -> Self {
+        Self { engine: self.engine.for_user(user), ..*self }
+    }
 }
 
 #[pyclass(frozen, module = "pleat_context._native")]
@@ -69,13 +73,14 @@ pub(crate) struct Options(pub(crate) PrepareOptions);
 impl Options {
     #[new]
     #[pyo3(signature = (
-        *, dialect=None, session=None, focus=None, upstream=None, pins=Vec::new(), force=false, dry_run=false,
+        *, dialect=None, session=None, user=None, focus=None, upstream=None, pins=Vec::new(), force=false, dry_run=false,
         agent_model=false
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
         dialect: Option<&str>,
         session: Option<&str>,
+        user: Option<&str>,
         focus: Option<&str>,
         upstream: Option<&str>,
         pins: Vec<usize>,
@@ -86,6 +91,7 @@ impl Options {
         let mut options = pins.into_iter().fold(PrepareOptions::new(), PrepareOptions::pin);
         options = dialect.map(parsed).transpose()?.into_iter().fold(options, PrepareOptions::dialect);
         options = session.into_iter().fold(options, PrepareOptions::session);
+        options = user.into_iter().fold(options, PrepareOptions::user);
         options = focus.into_iter().fold(options, PrepareOptions::focus);
         options = upstream.into_iter().fold(options, PrepareOptions::upstream);
         if force {

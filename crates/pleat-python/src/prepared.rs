@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 use pleat_context::{Receipt, Recovery};
-use pleat_core::reply::{Opening, ReplyReader, usage_of};
+use pleat_core::reply::{ReplyReader, ReplyStart, usage_of};
 use pyo3::prelude::*;
 
 use crate::error::{detached, to_json};
@@ -28,6 +28,10 @@ impl Prepared {
 
     fn report(&self) -> PyResult<String> {
         to_json(&self.prepared.report)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.prepared.report.warnings.clone()
     }
 
     /// `reply` is a whole reply, one event or a bare usage object.
@@ -64,9 +68,9 @@ impl Watcher {
     /// `undecided`, `content` or `error`.
     fn opening(&self) -> &'static str {
         match self.reader.lock().as_ref().map(ReplyReader::opening) {
-            Some(Opening::Undecided) => "undecided",
-            Some(Opening::Error(_)) => "error",
-            Some(Opening::Content) | None => "content",
+            Some(ReplyStart::Undecided) => "undecided",
+            Some(ReplyStart::Error(_)) => "error",
+            Some(ReplyStart::Content) | None => "content",
         }
     }
 

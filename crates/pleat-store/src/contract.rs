@@ -33,6 +33,30 @@ pub trait Store: Send + Sync {
     /// number that it saw misses none.
     fn sends_after(&self, tenant: &str, after: u64, limit: usize) -> Result<Vec<StoredSend>, StoreError>;
 
+    /// At most `limit` of a tenant's sends that were written with [`Write::anchor`], newest first, but those of
+    /// `session` before the others. A store that finds none still works: an edited history is then a new conversation.
+    fn sends_with_anchor(
+        &self,
+        tenant: &str,
+        anchor: i64,
+        session: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<StoredSend>, StoreError> {
+        let _ = (tenant, anchor, session, limit);
+        Ok(Vec::new())
+    }
+
+    /// The latest `limit` of a tenant's sends that have the id `session`, newest first.
+    fn sends_of_session(
+        &self,
+        tenant: &str,
+        session: &str,
+        limit: usize,
+    ) -> Result<Vec<StoredSend>, StoreError> {
+        let sends = self.sends_after(tenant, 0, usize::MAX)?.into_iter().rev();
+        Ok(sends.filter(|send| send.record.session.as_deref() == Some(session)).take(limit).collect())
+    }
+
     /// One conversation.
     fn conversation(&self, key: &ConversationKey) -> Result<Option<ConversationRecord>, StoreError>;
 

@@ -50,6 +50,9 @@ pub struct Write {
     pub documents: Vec<Document>,
     /// A send to record.
     pub send: Option<SendRecord>,
+
+    /// A second key for the send, which others may have too: see `sends_with_anchor`.
+    pub anchor: Option<i64>,
     /// Whether the write must also survive a power cut, and not only the death of the process.
     pub flush: bool,
 }
@@ -66,6 +69,7 @@ impl Write {
             replaced_entries: Vec::new(),
             documents: Vec::new(),
             send: None,
+            anchor: None,
             flush: false,
         }
     }

@@ -33,6 +33,7 @@
 
 mod browser;
 mod corpus;
+mod edit;
 mod generate;
 mod item;
 mod left_out;
@@ -55,6 +56,7 @@ mod wire;
 
 pub use browser::{Browser, HOSTILE};
 pub use corpus::{corpus, corpus_folder};
+pub use edit::Edit;
 pub use generate::{Input, Scenario, Step, generate};
 pub use item::Item;
 pub use left_out::left_out;

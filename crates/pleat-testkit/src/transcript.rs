@@ -10,7 +10,7 @@ use crate::item::{as_blocks, list, string};
 use crate::request::history_field;
 use crate::signature::is_thinking;
 use crate::wire::Completion;
-use crate::{Dialect, Reply, Response};
+use crate::{Dialect, Edit, Reply, Response};
 
 /// The output limit that a [`Transcript`] writes, by which a provider knows the agent's requests.
 pub const AGENT_OUTPUT_LIMIT: u64 = 1_234;
@@ -208,6 +208,27 @@ impl Transcript {
         self.items.push(item.to_string());
         self.unfinished = None;
         self
+    }
+
+    /// The history as a client that makes `edits` would send it.
+    #[must_use]
+    pub fn edited(&self, edits: &[Edit]) -> Self {
+        self.with_items(|items| edits.iter().for_each(|edit| edit.apply(self.dialect, items)))
+    }
+
+    /// A copy with `change` made to its items. Those that it leaves alone keep their bytes.
+    #[must_use]
+    pub fn with_items(&self, change: impl FnOnce(&mut Vec<Value>)) -> Self {
+        let parsed: Vec<Value> = self.items.iter().map(|item| serde_json::from_str(item).unwrap()).collect();
+        let mut items = parsed.clone();
+        change(&mut items);
+        let spelled = |item: &Value| {
+            parsed
+                .iter()
+                .position(|own| own == item)
+                .map_or_else(|| item.to_string(), |at| self.items[at].clone())
+        };
+        Self { items: items.iter().map(spelled).collect(), unfinished: None, ..self.clone() }
     }
 
     /// Rewinds to the first `items` items, and forgets any open call.

@@ -11,7 +11,7 @@ use crate::output;
 
 /// Forgetting cannot be undone, so it has no default.
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("what").required(true).args(["conversation", "older_than"]))]
+#[command(group = clap::ArgGroup::new("what").required(true).args(["conversation", "older_than", "all"]))]
 pub(crate) struct Args {
     /// The conversation's id, the start of its id, or a handle in it
     conversation: Option<String>,
@@ -19,6 +19,10 @@ pub(crate) struct Args {
     /// Forget every conversation that was last written longer ago than this, such as 30d
     #[arg(long, value_name = "AGE", value_parser = parse_duration)]
     older_than: Option<Duration>,
+
+    /// Forget all that the user named by --user has stored
+    #[arg(long, requires = "user")]
+    all: bool,
 
     /// Print JSON
     #[arg(long)]
@@ -30,9 +34,10 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result {
     let archive = args.archive.open()?;
-    let forgotten = match args.older_than {
-        Some(age) => archive.forget_older_than(age)?,
-        None => {
+    let forgotten = match (args.older_than, args.archive.user.as_deref().filter(|_| args.all)) {
+        (Some(age), _) => archive.forget_older_than(age)?,
+        (None, Some(user)) => archive.forget_user(user)?,
+        (None, None) => {
             let id = archive.resolve(args.conversation.as_deref())?;
             let (parent, children) = archive.relatives(&id)?;
             archive.forget(&id)?;

@@ -17,6 +17,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N")]
     limit: Option<NonZeroUsize>,
 
+    /// List the users who have conversations, instead
+    #[arg(long, conflicts_with = "limit")]
+    users: bool,
+
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -26,6 +30,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result {
+    if args.users {
+        let users = args.archive.open()?.users()?;
+        return if args.json { output::json(&users) } else { users.iter().try_for_each(output::line) };
+    }
     let conversations = args.archive.open()?.list(args.limit.map_or(usize::MAX, NonZeroUsize::get))?;
     if args.json {
         return output::json(&conversations);

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use clap::builder::NonEmptyStringValueParser;
 use pleat_context::archive::Archive;
+use pleat_context::internal::owner_of;
 use pleat_context::store::Store;
 use pleat_context::{Config, Engine};
 
@@ -10,11 +12,18 @@ use super::StoreFlags;
 use crate::error::Result;
 use crate::output;
 
+/// How many conversations are looked at for other owners.
+const NEWEST: usize = 64;
+
 #[derive(clap::Args, Clone, Debug, Default)]
 pub(crate) struct ArchiveFlags {
     /// The tenant, in a store that a team shares
     #[arg(long, value_name = "NAME", help_heading = "Settings")]
     tenant: Option<String>,
+
+    /// The user, where requests name one
+    #[arg(long, value_name = "NAME", help_heading = "Settings", value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) user: Option<String>,
 
     #[command(flatten)]
     store: StoreFlags,
@@ -43,17 +52,20 @@ impl ArchiveFlags {
     fn open_by(&self, open: fn(&StoreFlags, &Config) -> Result<Arc<dyn Store>>) -> Result<Archive> {
         let config = self.store.config.load()?;
         let store = open(&self.store, &config)?;
-        if self.tenant.is_none() && serves_a_team(&*store)? {
+        let newest = store.conversations(None, NEWEST)?;
+        let engine = Engine::builder().store(store).config(config).build()?;
+        let tenant = self.tenant.as_deref().unwrap_or_default();
+        let owners: Vec<_> = newest.iter().map(|conversation| owner_of(&conversation.key)).collect();
+        if self.tenant.is_none() && owners.iter().any(|(tenant, _)| !tenant.is_empty()) {
             output::note("note: this store has conversations of tenants, which need --tenant NAME");
         }
-        let engine = Engine::builder().store(store).config(config).build()?;
-        Ok(engine.for_tenant(self.tenant.as_deref().unwrap_or_default()).archive())
+        if self.user.is_none() && owners.iter().any(|(own, user)| own == tenant && user.is_some()) {
+            output::note(
+                "note: this store has conversations of users, which need --user NAME; `pleat list --users` names them",
+            );
+        }
+        Ok(engine.for_tenant(tenant).for_user(self.user.as_deref().unwrap_or_default()).archive())
     }
-}
-
-fn serves_a_team(store: &dyn Store) -> Result<bool> {
-    const NEWEST: usize = 64;
-    Ok(store.conversations(None, NEWEST)?.iter().any(|conversation| !conversation.key.tenant.is_empty()))
 }
 
 impl ConversationFlags {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pleat_context::archive::Archive;
-use pleat_context::internal::ModelProfile;
+use pleat_context::internal::Assumptions;
 use pleat_context::{Config, ConfigError, Engine, Policy, PrepareOptions, Tokens, Usage};
 
 use self::needs::VisibleFragments;
@@ -88,7 +88,7 @@ pub(crate) fn under_policy(
     let provider = Arc::new(Mutex::new(SimulatedProvider::new(recording)));
     let engine = engine(config, policy, &provider)?;
     // The length of a narrative depends on the policy.
-    let profile = ModelProfile::of(&engine, &recording.request, &recording.options());
+    let profile = Assumptions::of(&engine, &recording.request, &recording.options());
     let dialect = recording.request.envelope().dialect();
     let options = recording.options().agent_model(summarizer::new(dialect, &profile, &provider));
     let mut agent = SimulatedAgent {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use pleat_context::internal::{Fields, Head, Item, ModelProfile, O200k, Prices, Request};
+use pleat_context::internal::{Assumptions, Fields, Head, Item, O200k, Prices, Request};
 use pleat_context::{Config, Engine, PrepareOptions, Role, Timestamp, Tokens};
 use pleat_logs::Input;
 
@@ -21,7 +21,7 @@ const RELATIVE_PRICES: Prices =
 #[derive(Debug)]
 pub(crate) struct Recording {
     pub(crate) model: String,
-    pub(crate) profile: ModelProfile,
+    pub(crate) profile: Assumptions,
     /// Whether the times of its calls were logged.
     pub(crate) is_timed: bool,
     pub(crate) has_system_prompt: bool,
@@ -59,7 +59,7 @@ impl Recording {
         let model = model.or(input.model.as_deref()).unwrap_or_default().to_owned();
         let engine = Engine::builder().config(config.clone()).build()?;
         Ok(Self {
-            profile: ModelProfile::of(&engine, &request, &PrepareOptions::new().model(&model)),
+            profile: Assumptions::of(&engine, &request, &PrepareOptions::new().model(&model)),
             is_timed: times.iter().any(Option::is_some),
             has_system_prompt: !head.items.is_empty() || !head.prompt().is_empty(),
             needs: NeededFragments::of(&head, request.items(), &replies),

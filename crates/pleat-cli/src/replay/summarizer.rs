@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pleat_context::internal::{ModelProfile, O200k, tokens};
+use pleat_context::internal::{Assumptions, O200k, tokens};
 use pleat_context::{AgentModel, Dialect, SummaryFailure, Tokens};
 use serde_json::json;
 
@@ -15,7 +15,7 @@ const PADDING: &str = "\nThis line only takes the room of that story.";
 
 pub(super) fn new(
     dialect: Dialect,
-    profile: &ModelProfile,
+    profile: &Assumptions,
     provider: &Arc<Mutex<SimulatedProvider>>,
 ) -> Arc<dyn AgentModel> {
     let narrative = narrative(profile.narrative_length.scaled(1.0 / profile.token_ratio));

@@ -217,3 +217,19 @@ fn stored_text_sends_no_escape_to_a_terminal() {
         assert!(String::from_utf8(shown).unwrap().ends_with("--dry-run \u{FFFD}[2J(wren_4417)"));
     }
 }
+
+#[test]
+fn a_users_conversations_are_listed_and_forgotten_together() {
+    let sandbox = Sandbox::new();
+    let engine = pleat_context::Engine::builder()
+        .store(pleat_context::store::open(sandbox.path("u.db").to_str().unwrap()).unwrap())
+        .build()
+        .unwrap();
+    for (user, text) in [("ann", "one"), ("ann", "two"), ("bob", "one")] {
+        engine.for_user(user).prepare(format!(r#"{{"model":"gpt-5","input":"{text}"}}"#)).unwrap();
+    }
+    assert!(sandbox.run("list --store u.db").ok().stderr.contains("--user NAME"));
+    assert_eq!(sandbox.run("list --store u.db --user ann --json").json().as_array().unwrap().len(), 2);
+    assert_eq!(sandbox.run("forget --store u.db --user ann --all").ok().stdout.lines().count(), 2);
+    assert_eq!(sandbox.run("list --store u.db --users").ok().stdout, "bob\n");
+}

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Archive;
 use crate::log::records::ArtifactMeta;
-use crate::{Error, Event, EventKind, log};
+use crate::{Error, EventKind, log};
 
 /// What is known of an artifact without reading it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -35,7 +35,7 @@ impl Archive {
     ) -> Result<Handle, Error> {
         let (stored, at) = (self.open(conversation)?, self.clock.now());
         let created = stored.created.0.to_string();
-        let place = [&self.tenant, conversation, &created, kind, label, text].map(str::as_bytes);
+        let place = [self.owner.as_str(), conversation, &created, kind, label, text].map(str::as_bytes);
         let handle = Handle::of_artifact(&Digest::of_fields(&place));
 
         let mut write = Write::to(stored.key, at);
@@ -55,7 +55,7 @@ impl Archive {
 
         let kind =
             EventKind::ArtifactCreated { handle: handle.clone(), kind: kind.to_owned(), bytes: text.len() };
-        (self.listener)(&Event { tenant: self.tenant.clone(), conversation: conversation.to_owned(), kind });
+        (self.listener)(&self.owner.event(conversation, kind));
         Ok(handle)
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use pleat_core::continuity::Change;
 use pleat_core::guards::SkipReason;
 use pleat_core::models::{self, Prices};
 use pleat_core::{Timestamp, Tokens, Usage};
@@ -10,7 +11,7 @@ use serde::Serialize;
 use super::stored::{Sent, Stored};
 use super::{Archive, cost};
 use crate::log::records::{Answer, Rewrote};
-use crate::{Error, FoldReport};
+use crate::{Error, FoldReason, FoldReport};
 
 /// One request, and what came of it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -88,6 +89,20 @@ pub enum CacheBreak {
     HistoryChanged,
     /// The cache had expired.
     Expired,
+    /// The client wrote another time into an earlier message.
+    ClockRewritten,
+    /// The client moved, changed or took back a note of its own, such as a reminder.
+    ReminderMoved,
+    /// The client stripped thinking from earlier replies.
+    ThinkingStripped,
+    /// The client dropped earlier images or documents.
+    ImagesDropped,
+    /// The client cleared earlier results.
+    ResultsCleared,
+    /// The client dropped its oldest messages.
+    WindowSlid,
+    /// The client changed the text of an earlier message, or inserted one.
+    MessageEdited,
 }
 
 impl CacheBreak {
@@ -102,7 +117,32 @@ impl CacheBreak {
             Self::ToolsChanged => "the tools changed",
             Self::HistoryChanged => "the history was rewound or edited",
             Self::Expired => "the cache expired",
+
+            Self::ClockRewritten => "the client rewrote a clock",
+            Self::ReminderMoved => "the client moved a reminder",
+            Self::ThinkingStripped => "the client stripped thinking",
+            Self::ImagesDropped => "the client dropped images",
+            Self::ResultsCleared => "the client cleared old results",
+            Self::WindowSlid => "the client dropped old messages",
+            Self::MessageEdited => "the client edited a message",
         }
+    }
+
+    fn of_edit(change: Change) -> Self {
+        match change {
+            Change::Clock => Self::ClockRewritten,
+            Change::Note | Change::Trimmed => Self::ReminderMoved,
+            Change::Thinking => Self::ThinkingStripped,
+            Change::Media => Self::ImagesDropped,
+            Change::Cleared => Self::ResultsCleared,
+            Change::Window => Self::WindowSlid,
+            Change::Inserted | Change::Extended | Change::Reworded => Self::MessageEdited,
+        }
+    }
+
+    /// Whether the start of the prompt was still in the cache.
+    pub(super) fn is_within_the_history(self) -> bool {
+        self == Self::HistoryChanged || self > Self::Expired
     }
 
     /// Whether it would not have happened without pleat.
@@ -122,7 +162,7 @@ impl Archive {
     pub fn calls_after(&self, sequence: u64, limit: usize) -> Result<Vec<Call>, Error> {
         let sends = match &self.only {
             Some(id) => self.store.sends(&self.key(id), limit)?,
-            None => self.store.sends_after(&self.tenant, sequence, limit)?,
+            None => self.store.sends_after(self.owner.as_str(), sequence, limit)?,
         };
         let sends = || sends.iter().filter(|send| send.sequence > sequence);
         let wanted: HashSet<_> = sends().map(|send| send.sequence).collect();
@@ -169,7 +209,7 @@ impl Archive {
             conversation: stored.key.id.clone(),
             at: send.at,
             model: state.model.clone(),
-            items: state.len,
+            items: state.sent_len(),
             window: state.window,
             tokens,
             tokens_without_pleat,
@@ -186,7 +226,7 @@ impl Archive {
     }
 
     pub(super) fn prices(&self, model: &str) -> Option<Prices> {
-        self.config.settings_for(model).prices.or_else(|| models::lookup(model).prices)
+        self.config.prices_of(model)
     }
 }
 
@@ -208,12 +248,14 @@ impl Outcome {
 fn cache_breaks(sends: &[Sent], send: &Sent, previous: Option<&Sent>, went_back: bool) -> Vec<CacheBreak> {
     let mut causes: BTreeSet<_> = went_back.then_some(CacheBreak::HistoryChanged).into_iter().collect();
     if let Some(previous) = previous {
-        let since = send.line(sends).take_while(|later| later.sequence > previous.sequence);
-        causes.extend(since.filter_map(|later| later.state.rewrote.as_ref()).map(|rewrote| match rewrote {
-            Rewrote::Fold(_) => CacheBreak::Fold,
-            Rewrote::Unfold => CacheBreak::Unfold,
-            Rewrote::Thinking => CacheBreak::RepairedThinking,
-        }));
+        for later in send.line(sends).take_while(|later| later.sequence > previous.sequence) {
+            causes.extend(later.state.edits.as_ref().and_then(|edits| edits.cause).map(CacheBreak::of_edit));
+            causes.extend(later.state.rewrote.as_ref().and_then(|rewrote| match rewrote {
+                Rewrote::Fold(fold) => (fold.reason != FoldReason::ClientEdit).then_some(CacheBreak::Fold),
+                Rewrote::Unfold => Some(CacheBreak::Unfold),
+                Rewrote::Thinking => Some(CacheBreak::RepairedThinking),
+            }));
+        }
         let (now, then) = (&send.state, &previous.state);
         let changes = [
             (now.model != then.model, CacheBreak::ModelChanged),

@@ -25,8 +25,7 @@ pub(super) fn without_pleat(
 ) -> Usage {
     let scaled = |counted| rescaled(counted, send.state.counted, usage.prompt);
     let pleat_broke_it = breaks.iter().any(|cause| cause.is_pleats());
-    let client_broke_it =
-        breaks.iter().any(|cause| !cause.is_pleats() && *cause != CacheBreak::HistoryChanged);
+    let client_broke_it = breaks.iter().any(|cause| !cause.is_pleats() && !cause.is_within_the_history());
     let cache_read = match previous.filter(|_| !client_broke_it) {
         Some(previous) if pleat_broke_it && (uses_cache(send) || uses_cache(previous)) => {
             scaled(previous.state.unfolded)

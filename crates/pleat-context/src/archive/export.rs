@@ -11,7 +11,7 @@ use pleat_core::view::{self, Source};
 use pleat_store::EntryKind;
 
 use super::Archive;
-use super::stored::{History, Sent, Stored};
+use super::stored::{BranchHistory, Sent, Stored};
 use crate::Error;
 
 impl Archive {
@@ -22,7 +22,7 @@ impl Archive {
         let stored = self.open(conversation)?;
         let sends = stored.sends()?;
         let (tip, len) = stored.tip(&sends);
-        self.body(&stored, &sends, &stored.history(tip)?, len)
+        self.body(&stored, &sends, &stored.history(tip, &sends)?, len)
     }
 
     /// The same for the branch that ends with an item, or with the last item of a span.
@@ -33,15 +33,16 @@ impl Archive {
             EntryKind::Span => entry.parent,
             _ => return Err(Error::Invalid(format!("{handle} is an artifact, and no part of a history"))),
         };
-        let history = stored.history(tip.as_ref())?;
-        self.body(&stored, &stored.sends()?, &history, history.chain().len().max(1))
+        let sends = stored.sends()?;
+        let history = stored.history(tip.as_ref(), &sends)?;
+        self.body(&stored, &sends, &history, history.chain().len().max(1))
     }
 
     fn body(
         &self,
         stored: &Stored<'_>,
         sends: &[Sent],
-        history: &History,
+        history: &BranchHistory,
         len: usize,
     ) -> Result<String, Error> {
         if history.chain().len() < len {
@@ -51,7 +52,7 @@ impl Archive {
         let Head { envelope, items: mut leading } = stored.head(history.latest_of(sends).or(sends.last()))?;
         let mut items = history.originals(len);
         for parent in self.ancestors(stored)? {
-            let Some(opening) = Opening::longest(&parent, &items)? else { break };
+            let Some(opening) = RepeatedView::longest(&parent, &items)? else { break };
             leading.retain(|item| opening.joined_the_head.iter().all(|carried| carried.id() != item.id()));
             items.splice(..opening.len, opening.originals);
         }
@@ -61,7 +62,7 @@ impl Archive {
 }
 
 /// The start of a history that repeats one of its parent's views.
-struct Opening {
+struct RepeatedView {
     /// How many items repeat the view.
     len: usize,
     /// What those stand for.
@@ -70,7 +71,7 @@ struct Opening {
     joined_the_head: Vec<Item>,
 }
 
-impl Opening {
+impl RepeatedView {
     fn longest(parent: &Stored<'_>, items: &[Item]) -> Result<Option<Self>, Error> {
         let sends = parent.sends()?;
         // A view that a later one merely extends can match no further than that one.
@@ -84,15 +85,15 @@ impl Opening {
             let overlay = parent.in_force(Some(send))?.overlay;
             let checkpoint = overlay.fold.as_ref().map(|fold| fold.checkpoint.id());
             if checkpoint.is_none_or(|checkpoint| items.first().map(Item::id) == Some(checkpoint)) {
-                let opening = Self::of(&parent.history(send.state.tip.as_ref())?, &overlay, items);
+                let opening = Self::of(&parent.history(send.state.tip.as_ref(), &sends)?, &overlay, items);
                 longest = longest.into_iter().chain(opening).max_by_key(|opening| opening.len);
             }
         }
         Ok(longest)
     }
 
-    fn of(history: &History, overlay: &Overlay, items: &[Item]) -> Option<Self> {
-        let slots = view::slots(Some(history.chain()).filter(|chain| overlay.suits(*chain))?, overlay);
+    fn of(history: &BranchHistory, overlay: &Overlay, items: &[Item]) -> Option<Self> {
+        let slots = view::slots(Some(history.chain()).filter(|chain| overlay.suits(chain.len()))?, overlay);
         let (leading, slots) =
             slots.split_at(slots.iter().take_while(|slot| slot.item.role() == Role::System).count());
         let len = slots.iter().zip(items).take_while(|(slot, item)| slot.item.id() == item.id()).count();

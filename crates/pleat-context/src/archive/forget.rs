@@ -1,8 +1,13 @@
 //! Removes conversations by name.
 
+use std::collections::BTreeSet;
+
+use pleat_store::ConversationKey;
+
 use super::Archive;
 use super::stored::Stored;
 use crate::Error;
+use crate::namespace::Namespace;
 
 impl Archive {
     /// Removes a conversation with all its branches and artifacts. Text that others share stays with them.
@@ -11,6 +16,47 @@ impl Archive {
             return Ok(());
         }
         Err(Error::UnknownConversation(conversation.to_owned()))
+    }
+
+    /// Removes all that `user` has stored under this tenant, and returns the ids of the conversations.
+    pub fn forget_user(&self, user: &str) -> Result<Vec<String>, Error> {
+        let owner = self.owner.with_user(user);
+        if user.is_empty() || self.only.is_some() || self.owner.user().is_some_and(|own| own != user) {
+            return Err(Error::Invalid(format!("{user:?} is no user of this archive")));
+        }
+        let records = self.store.conversations(Some(owner.as_str()), usize::MAX)?;
+        self.forget_each(records.into_iter().map(|record| record.key))
+    }
+
+    /// Removes every conversation that had a request with the [session](crate::PrepareOptions::session) id, and
+    /// returns their ids.
+    pub fn forget_session(&self, session: &str) -> Result<Vec<String>, Error> {
+        let sends = self.store.sends_of_session(self.owner.as_str(), session, usize::MAX)?;
+        let keys: BTreeSet<_> = sends.into_iter().map(|send| send.conversation).collect();
+        self.forget_each(keys.into_iter().filter(|key| self.may_see(&key.id)))
+    }
+
+    fn forget_each(
+        &self,
+        conversations: impl Iterator<Item = ConversationKey>,
+    ) -> Result<Vec<String>, Error> {
+        let mut forgotten = Vec::new();
+        for key in conversations {
+            forgotten.extend(self.store.forget(&key, None)?.then_some(key.id));
+        }
+        Ok(forgotten)
+    }
+
+    /// The users of this tenant who have stored something, by name.
+    pub fn users(&self) -> Result<Vec<String>, Error> {
+        let owners =
+            self.store.conversations(None, usize::MAX)?.into_iter().map(|record| Namespace::of(&record.key));
+        let is_visible = |owner: &Namespace| {
+            self.only.is_none() && (*owner == self.owner || owner.tenant() == self.owner.as_str())
+        };
+        let users: BTreeSet<_> =
+            owners.filter(is_visible).filter_map(|owner| owner.user().map(str::to_owned)).collect();
+        Ok(users.into_iter().collect())
     }
 
     /// The conversation that this one was resumed from, and those that were resumed from it.

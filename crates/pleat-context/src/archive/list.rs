@@ -60,7 +60,9 @@ impl Archive {
             model: latest.map(|send| send.model.clone()).unwrap_or_default(),
             created: stored.created,
             updated: stored.updated,
-            items: stored.tip(sends).1,
+            items: latest
+                .filter(|_| state.owned.is_none())
+                .map_or(stored.tip(sends).1, |send| send.sent_len()),
             calls: sends.iter().filter(|send| !send.state.unsent).count(),
             folds: sends.iter().filter_map(Sent::fold).count(),
             tokens: latest.map(|send| send.estimated).unwrap_or_default(),

@@ -52,15 +52,16 @@ pub use self::tools::{RecallTools, ToolSpec};
 pub use self::totals::Totals;
 pub use self::verify::Fault;
 pub use self::view::{Shown, View, ViewItem};
+use crate::namespace::Namespace;
 use crate::{Clock, Config, Error, Event};
 
-/// One tenant's log.
+/// The log of one tenant, or of one of its users.
 ///
 /// Methods take a conversation's exact id. [`Archive::resolve`] finds it from what a person would type.
 #[derive(Clone)]
 pub struct Archive {
     store: Arc<dyn Store>,
-    tenant: String,
+    owner: Namespace,
     clock: Arc<dyn Clock>,
     config: Config,
     listener: Arc<dyn Fn(&Event) + Send + Sync>,
@@ -71,12 +72,12 @@ pub struct Archive {
 impl Archive {
     pub(crate) fn new(
         store: Arc<dyn Store>,
-        tenant: &str,
+        owner: Namespace,
         clock: Arc<dyn Clock>,
         config: Config,
         listener: Arc<dyn Fn(&Event) + Send + Sync>,
     ) -> Self {
-        Self { store, tenant: tenant.to_owned(), clock, config, listener, only: None }
+        Self { store, owner, clock, config, listener, only: None }
     }
 
     /// This archive, restricted to one conversation: every other id and handle looks unknown.
@@ -122,7 +123,7 @@ impl Archive {
         let unknown = || Error::UnknownHandle(handle.clone());
         let id = match &self.only {
             Some(id) => id.clone(),
-            None => self.store.holder(&self.tenant, handle)?.ok_or_else(unknown)?.id,
+            None => self.store.holder(self.owner.as_str(), handle)?.ok_or_else(unknown)?.id,
         };
         let conversation = self.find(&id)?.ok_or_else(unknown)?;
         let entry = self.store.entry(&conversation.key, handle)?.ok_or_else(unknown)?;
@@ -144,7 +145,7 @@ impl Archive {
     fn records(&self, limit: usize) -> Result<Vec<pleat_store::ConversationRecord>, Error> {
         Ok(match &self.only {
             Some(id) => self.store.conversation(&self.key(id))?.into_iter().take(limit).collect(),
-            None => self.store.conversations(Some(&self.tenant), limit)?,
+            None => self.store.conversations(Some(self.owner.as_str()), limit)?,
         })
     }
 
@@ -174,14 +175,15 @@ impl Archive {
     }
 
     fn key(&self, id: &str) -> ConversationKey {
-        ConversationKey { tenant: self.tenant.clone(), id: id.to_owned() }
+        self.owner.key(id)
     }
 }
 
 impl fmt::Debug for Archive {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Archive")
-            .field("tenant", &self.tenant)
+            .field("tenant", &self.owner.tenant())
+            .field("user", &self.owner.user())
             .field("only", &self.only)
             .finish_non_exhaustive()
     }

@@ -6,7 +6,7 @@ use pleat_store::{EntryKind, StateChange, Write};
 use super::Archive;
 use super::stored::Stored;
 use crate::engine::until_uncontested;
-use crate::log::records::{ItemMeta, Order};
+use crate::log::records::{ItemMeta, UserOrder};
 use crate::{Error, log};
 
 /// How many of the newest conversations are asked for an item before its oldest holder is.
@@ -16,7 +16,7 @@ impl Archive {
     /// Has a conversation folded at its next request. `focus` is a hint for the summarizer.
     pub fn order_fold(&self, conversation: &str, focus: Option<&str>) -> Result<(), Error> {
         self.order(conversation, |stored| {
-            Ok(Order::Fold { from: shortest_next_request(stored)?, focus: focus.map(str::to_owned) })
+            Ok(UserOrder::Fold { from: shortest_next_request(stored)?, focus: focus.map(str::to_owned) })
         })
     }
 
@@ -24,7 +24,7 @@ impl Archive {
     pub fn order_unfold(&self, conversation: &str) -> Result<(), Error> {
         self.order(conversation, |stored| {
             match stored.in_force(stored.main_line(&stored.sends()?)?.1)?.undo {
-                Some(_) => Ok(Order::Unfold { from: shortest_next_request(stored)? }),
+                Some(_) => Ok(UserOrder::Unfold { from: shortest_next_request(stored)? }),
                 None => Err(Error::Invalid(format!("conversation {conversation:?} has no fold to undo"))),
             }
         })
@@ -39,7 +39,7 @@ impl Archive {
         }
         let ItemMeta { link, .. } = log::decode(handle.as_str(), &entry.meta)?;
         let id = self.recent_holder(handle)?.unwrap_or(oldest.key.id);
-        self.order(&id, |_| Ok(Order::Pin { link }))?;
+        self.order(&id, |_| Ok(UserOrder::Pin { link }))?;
         Ok(id)
     }
 
@@ -52,7 +52,7 @@ impl Archive {
         Ok(None)
     }
 
-    fn order(&self, id: &str, make: impl Fn(&Stored<'_>) -> Result<Order, Error>) -> Result<(), Error> {
+    fn order(&self, id: &str, make: impl Fn(&Stored<'_>) -> Result<UserOrder, Error>) -> Result<(), Error> {
         until_uncontested(|| {
             let mut stored = self.open(id)?;
             if let Some(child) = stored.continued_in() {

@@ -116,7 +116,7 @@ impl Archive {
         conversations: Option<&[String]>,
         wanted: usize,
     ) -> Result<Vec<pleat_store::Hit>, Error> {
-        let mut query = SearchQuery { tenant: &self.tenant, conversations, text, limit: wanted };
+        let mut query = SearchQuery { tenant: self.owner.as_str(), conversations, text, limit: wanted };
         loop {
             let (mut hits, mut seen) = (self.store.search(&query)?, HashSet::new());
             let is_all = hits.len() < query.limit;

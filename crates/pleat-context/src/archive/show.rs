@@ -7,9 +7,9 @@ use pleat_core::overlay::{EditKind, Overlay};
 use pleat_core::{Handle, Timestamp};
 use serde::Serialize;
 
-use super::stored::{History, Sent, Stored};
+use super::stored::{BranchHistory, Sent, Stored};
 use super::{Archive, ConversationSummary, Shown, View, ViewItem};
-use crate::log::records::Order;
+use crate::log::records::UserOrder;
 use crate::{Error, FoldReport};
 
 /// A conversation in detail.
@@ -99,7 +99,7 @@ impl Archive {
             .ok_or_else(|| {
                 Error::Invalid(format!("conversation {conversation:?} has no fold at call {sequence}"))
             })?;
-        let history = stored.history(send.state.tip.as_ref())?;
+        let history = stored.history(send.state.tip.as_ref(), &sends)?;
         let (before, after) = (stored.in_force(send.base(&sends))?, stored.in_force(Some(send))?);
         let chain = history.chain();
         let hidden =
@@ -116,7 +116,7 @@ fn hides(before: &Overlay, after: &Overlay, position: usize) -> bool {
 }
 
 /// Only a client leaves branches behind: what is taken from a history that pleat keeps is erased.
-fn other_tips(main_line: &History, sends: &[Sent]) -> Vec<BranchTip> {
+fn other_tips(main_line: &BranchHistory, sends: &[Sent]) -> Vec<BranchTip> {
     let extended: HashSet<_> = sends.iter().filter_map(|send| send.state.base).collect();
     let ends = sends.iter().filter(|send| !extended.contains(&send.sequence) && !main_line.includes(send));
     let tips = ends.filter_map(|send| {
@@ -129,7 +129,7 @@ fn other_tips(main_line: &History, sends: &[Sent]) -> Vec<BranchTip> {
 /// Those in force, and those ordered for the next request.
 fn pins(stored: &Stored<'_>, chain: Chain<'_>, latest: Option<&Sent>) -> Vec<Handle> {
     let ordered = stored.state.orders.iter().filter_map(|order| match order {
-        Order::Pin { link } => chain.links().iter().position(|own| own == link),
+        UserOrder::Pin { link } => chain.links().iter().position(|own| own == link),
         _ => None,
     });
     let in_force = latest.iter().flat_map(|send| send.state.branch.pins.iter().copied());

@@ -1,17 +1,18 @@
 //! One conversation's records, decoded.
 
-use std::collections::BTreeMap;
-
 use pleat_core::chain::Chain;
+use pleat_core::continuity::EditedHistory;
 use pleat_core::dialect::head::Head;
 use pleat_core::item::Item;
 use pleat_core::request::{Envelope, Request};
-use pleat_core::{Dialect, Digest, Handle, Timestamp, Usage};
-use pleat_store::{ConversationKey, ConversationRecord, Store, StoredSend};
+use pleat_core::{Dialect, Handle, Timestamp};
+use pleat_store::{ConversationKey, ConversationRecord, Store};
 
-use crate::log::records::{Answer, ConversationState, ItemMeta, Relation, Rewrote, SendState};
-use crate::log::{self, InForce};
-use crate::{Error, FoldReport};
+use crate::Error;
+use crate::log::history::History;
+use crate::log::records::{ConversationState, Relation};
+pub(super) use crate::log::sends::Sent;
+use crate::log::{self, InForce, packed};
 
 /// A conversation, and the store that has the rest of it.
 pub(super) struct Stored<'a> {
@@ -24,20 +25,10 @@ pub(super) struct Stored<'a> {
     pub(super) updated: Timestamp,
 }
 
-/// A send.
-pub(super) struct Sent {
-    pub(super) sequence: u64,
-    pub(super) at: Timestamp,
-    pub(super) state: SendState,
-    pub(super) answer: Option<Answer>,
-}
-
-/// The items from the start of a chain to some tip, in the form in which they are sent.
-#[derive(Default)]
-pub(super) struct History {
-    items: Vec<Item>,
-    links: Vec<Digest>,
-    displays: BTreeMap<usize, Item>,
+/// The items of one branch.
+pub(super) enum BranchHistory {
+    Unedited(History),
+    Edited(EditedHistory),
 }
 
 impl<'a> Stored<'a> {
@@ -47,9 +38,13 @@ impl<'a> Stored<'a> {
         Ok(Self { store, key, dialect, revision, state, created, updated })
     }
 
-    /// The id of the conversation whose view this one opens with.
+    /// The id of the conversation that has the originals behind this one's opening: a view of it, or a summary.
     pub(super) fn resumes(&self) -> Option<&str> {
-        let parent = self.state.parent.as_ref().filter(|parent| parent.relation == Relation::Resumed);
+        let parent = self
+            .state
+            .parent
+            .as_ref()
+            .filter(|parent| matches!(parent.relation, Relation::Resumed | Relation::Summarized));
         parent.map(|parent| parent.id.as_str())
     }
 
@@ -77,30 +72,29 @@ impl<'a> Stored<'a> {
     }
 
     /// The history of its main line, and the latest send of that.
-    pub(super) fn main_line<'s>(&self, sends: &'s [Sent]) -> Result<(History, Option<&'s Sent>), Error> {
-        let history = self.history(self.tip(sends).0)?;
+    pub(super) fn main_line<'s>(
+        &self,
+        sends: &'s [Sent],
+    ) -> Result<(BranchHistory, Option<&'s Sent>), Error> {
+        let history = self.history(self.tip(sends).0, sends)?;
         let latest = if self.state.owned.is_some() { history.latest_of(sends) } else { sends.last() };
         Ok((history, latest))
     }
 
-    /// The history that ends with `tip`; empty unless all of its originals were kept.
-    pub(super) fn history(&self, tip: Option<&Handle>) -> Result<History, Error> {
-        let mut history = History::default();
-        let lineage = tip.map(|tip| self.store.lineage(&self.key, tip)).transpose()?.unwrap_or_default();
-        if lineage.first().is_some_and(|first| first.parent.is_some()) {
-            return Ok(history);
-        }
-        for (position, entry) in lineage.into_iter().enumerate() {
-            let meta: ItemMeta = log::decode(entry.handle.as_str(), &entry.meta)?;
-            let mut item = log::item(self.dialect, &entry.handle, &entry.body)?;
-            if let Some(sent) = &entry.sent {
-                let display = std::mem::replace(&mut item, log::item(self.dialect, &entry.handle, sent)?);
-                history.displays.insert(position, display);
-            }
-            history.items.push(item);
-            history.links.push(meta.link);
-        }
-        Ok(history)
+    /// The history that ends with `tip`, as the latest of `sends` that ends there had it. It is empty unless all of
+    /// its originals were kept.
+    pub(super) fn history(&self, tip: Option<&Handle>, sends: &[Sent]) -> Result<BranchHistory, Error> {
+        let first_forms = History::load(self.store, &self.key, self.dialect, tip)?;
+        let Some(send) = sends
+            .iter()
+            .rfind(|send| send.state.tip.as_ref() == tip)
+            .filter(|send| send.state.edits.is_some())
+        else {
+            return Ok(BranchHistory::Unedited(first_forms));
+        };
+        let line = send.line(sends).map(|send| &send.state);
+        log::edits::replayed(self.store, &self.key, self.dialect, first_forms.chain(), line)
+            .map(BranchHistory::Edited)
     }
 
     /// The head that `send` had; an empty one if nothing was sent yet.
@@ -108,8 +102,7 @@ impl<'a> Stored<'a> {
         let Some(name) = send.map(|send| log::head_name(&send.state.head)) else {
             return Ok(Head { envelope: Envelope::from_fields(self.dialect, b"{}")?, items: Vec::new() });
         };
-        let body =
-            self.store.document(&self.key, &name)?.ok_or_else(|| Error::damaged(&name, "it is missing"))?;
+        let body = packed::load(self.store, &self.key, &name)?.document.bytes;
         let request = Request::parse(self.dialect, &body).map_err(|cause| Error::damaged(&name, cause))?;
         Ok(Head { envelope: request.envelope().clone(), items: request.items().to_vec() })
     }
@@ -119,57 +112,25 @@ impl<'a> Stored<'a> {
     }
 }
 
-impl Sent {
-    pub(super) fn decode(send: &StoredSend) -> Result<Self, Error> {
-        let name = format!("send {}", send.sequence);
-        let answer = send.reply.as_ref().map(|reply| log::decode(&name, reply)).transpose()?;
-        Ok(Self {
-            sequence: send.sequence,
-            at: send.at,
-            state: log::decode(&name, &send.record.state)?,
-            answer,
-        })
-    }
-
-    /// The send that this one inherited from, if it is among `sends`.
-    pub(super) fn base<'s>(&self, sends: &'s [Self]) -> Option<&'s Self> {
-        let base = self.state.base.filter(|base| *base < self.sequence)?;
-        sends.get(sends.binary_search_by_key(&base, |send| send.sequence).ok()?)
-    }
-
-    /// This send and those that it descends from, newest first.
-    pub(super) fn line<'s>(&'s self, sends: &'s [Self]) -> impl Iterator<Item = &'s Self> {
-        std::iter::successors(Some(self), |send| send.base(sends))
-    }
-
-    pub(super) fn fold(&self) -> Option<&FoldReport> {
-        match &self.state.rewrote {
-            Some(Rewrote::Fold(report)) => Some(report),
-            _ => None,
-        }
-    }
-
-    pub(super) fn usage(&self) -> Option<Usage> {
-        match self.answer {
-            Some(Answer::Accepted { usage }) => usage,
-            _ => None,
-        }
-    }
-}
-
-impl History {
+impl BranchHistory {
     pub(super) fn chain(&self) -> Chain<'_> {
-        Chain::new(&self.items, &self.links).with_displays(&self.displays)
+        match self {
+            Self::Unedited(history) => history.chain(),
+            Self::Edited(history) => history.chain(),
+        }
     }
 
-    /// Its first `len` items, as they were written.
+    /// Its first `len` items as they were written, before the client cleared or dropped any.
     pub(super) fn originals(&self, len: usize) -> Vec<Item> {
-        (0..len.min(self.items.len())).map(|position| self.chain().display(position).clone()).collect()
+        (0..len.min(self.chain().len()))
+            .filter_map(|position| self.chain().quoted(position))
+            .cloned()
+            .collect()
     }
 
     /// Whether `send` was made of this history, or of a part of it.
     pub(super) fn includes(&self, send: &Sent) -> bool {
-        let link = send.state.len.checked_sub(1).and_then(|last| self.links.get(last));
+        let link = send.state.len.checked_sub(1).and_then(|last| self.chain().links().get(last));
         link.is_some_and(|link| Some(Handle::of_item(link)) == send.state.tip)
     }
 

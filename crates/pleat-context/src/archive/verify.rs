@@ -11,6 +11,7 @@ use super::Archive;
 use super::stored::{Sent, Stored};
 use crate::Error;
 use crate::log::Kind;
+use crate::namespace::Namespace;
 
 /// Something that is wrong in a store.
 #[doc(hidden)]
@@ -44,7 +45,8 @@ impl Archive {
             }
         }
         let faults = found.into_iter().map(|(key, description)| {
-            let (tenant, conversation) = key.map(|key| (key.tenant, key.id)).unzip();
+            let (tenant, conversation) =
+                key.map(|key| (Namespace::of(&key).tenant().to_owned(), key.id)).unzip();
             Fault { tenant, conversation, description }
         });
         Ok(faults.collect())
@@ -84,7 +86,7 @@ impl Archive {
     fn check_originals(&self, stored: &Stored<'_>, span: &Handle) -> Result<(), Error> {
         let missing = |what| Error::damaged(span.as_str(), what);
         let entry = self.store.entry(&stored.key, span)?.ok_or_else(|| missing("it is missing"))?;
-        if stored.history(Some(entry.parent.as_ref().unwrap_or(span)))?.chain().is_empty() {
+        if stored.history(Some(entry.parent.as_ref().unwrap_or(span)), &[])?.chain().is_empty() {
             return Err(missing("some of its items are missing"));
         }
         Ok(())

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use pleat_core::Digest;
 use pleat_core::count::{O200k, TokenCounter};
 
-use super::gather::{Supervised, gather};
+use super::gather::{Offered, Supervised, gather};
 use super::{Assembly, AssemblyEvent, Block, Planner, Provider, Skills, Turn, files, planner};
 
 /// Assembles the context for each turn. It starts with no providers and no skills, and is cheap to clone.
@@ -30,6 +30,8 @@ pub struct Assembler {
 pub(crate) struct TurnRequest<'a> {
     /// Empty when only the head is wanted.
     pub(crate) prompt: &'a str,
+    pub(crate) user: Option<&'a str>,
+    pub(crate) session: Option<&'a str>,
     pub(crate) tools: &'a [String],
     /// Fingerprints of the blocks and skills that the model already sees.
     pub(crate) in_view: &'a BTreeSet<String>,
@@ -105,7 +107,15 @@ impl Assembler {
     /// Like [`assemble`](Self::assemble), for an agent whose tools have these names.
     pub fn assemble_with_tools(&self, prompt: &str, tools: &[String]) -> Assembly {
         let in_view = &BTreeSet::new();
-        self.assemble_turn(TurnRequest { prompt, tools, in_view, with_standing: true, max_tokens: u64::MAX })
+        self.assemble_turn(TurnRequest {
+            prompt,
+            user: None,
+            session: None,
+            tools,
+            in_view,
+            with_standing: true,
+            max_tokens: u64::MAX,
+        })
     }
 
     pub(crate) fn assemble_turn(&self, request: TurnRequest<'_>) -> Assembly {
@@ -113,17 +123,28 @@ impl Assembler {
         let mut events =
             vec![AssemblyEvent::AssemblyStarted { providers: self.names(), budget: turn.budget }];
 
-        let mut blocks = gather(&self.providers, &turn, &mut events);
+        let mut offered = gather(&self.providers, &turn, &mut events);
         if let Some(skills) = &self.skills {
-            blocks.extend(skills.offer(&turn, request.with_standing, &mut events));
+            let blocks = skills.offer(&turn, request.with_standing, &mut events);
+            offered.extend(blocks.into_iter().map(|block| Offered { block, is_shared: true }));
         }
+        let shared: Vec<_> =
+            offered.iter().filter(|it| it.is_shared).map(|it| it.block.text.clone()).collect();
+        let mut blocks: Vec<_> = offered.into_iter().map(|offered| offered.block).collect();
         blocks.retain(|block| request.wants(block));
         planner::run_all(&self.planners, &turn, &mut blocks);
         blocks.retain(|block| request.wants(block));
         events.extend(turn.take_warnings());
 
         let blocks = planner::fit(blocks, &turn, request.in_view, &mut events);
-        Assembly::new(blocks, &turn, events)
+        // What a planner added or reworded is the caller's own too.
+        let has_callers_blocks = blocks.iter().any(|block| !shared.contains(&block.text));
+        Assembly::new(blocks, has_callers_blocks, &turn, events)
+    }
+
+    /// Whether two callers with the same prompt may be given different blocks.
+    pub(crate) fn depends_on_the_caller(&self) -> bool {
+        !self.planners.is_empty() || self.providers.iter().any(|each| !each.provider.is_shared())
     }
 
     /// Names the places that feed this assembler. Budgets and rules are left out: changing them must not
@@ -139,6 +160,8 @@ impl Assembler {
     fn turn(&self, request: TurnRequest<'_>) -> Turn {
         Turn {
             prompt: request.prompt.to_owned(),
+            user: request.user.map(str::to_owned),
+            session: request.session.map(str::to_owned),
             workspace: self.workspace.clone(),
             tools: request.tools.to_vec(),
             budget: self.budget.min(request.max_tokens),

@@ -57,6 +57,11 @@ impl Block {
         self
     }
 
+    /// The block as the model reads it.
+    pub(crate) fn fenced(&self) -> String {
+        super::fence::render(self)
+    }
+
     /// Tells whether the model already sees this block. Fingerprints are stored, so this must not change.
     pub(super) fn fingerprint(&self) -> String {
         let source = self.source.as_deref().unwrap_or_default();

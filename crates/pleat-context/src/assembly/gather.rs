@@ -33,6 +33,18 @@ pub trait Provider: Send + Sync {
     fn origin(&self) -> String {
         String::new()
     }
+
+    /// Whether its blocks are the same for every caller, like notes from a configured folder. Unless they are,
+    /// they pass from one request only to later ones of the same session.
+    fn is_shared(&self) -> bool {
+        false
+    }
+}
+
+/// A block, and whether every caller may see it.
+pub(super) struct Offered {
+    pub(super) block: Block,
+    pub(super) is_shared: bool,
 }
 
 /// A provider, and those of its calls that missed their deadline.
@@ -53,12 +65,15 @@ pub(super) fn gather(
     providers: &[Arc<Supervised>],
     turn: &Arc<Turn>,
     events: &mut Vec<AssemblyEvent>,
-) -> Vec<Block> {
+) -> Vec<Offered> {
     let calls: Vec<_> = providers.iter().map(|supervised| supervised.start(turn)).collect();
     let mut blocks = Vec::new();
     for (supervised, call) in providers.iter().zip(calls) {
         match call.and_then(|call| supervised.wait(call, turn)) {
-            Ok(provided) => blocks.extend(provided),
+            Ok(provided) => {
+                let is_shared = supervised.provider.is_shared();
+                blocks.extend(provided.into_iter().map(|block| Offered { block, is_shared }));
+            }
             Err((failure, message)) => {
                 let provider = supervised.provider.name().to_owned();
                 events.push(AssemblyEvent::ProviderFailed { provider, failure, message });

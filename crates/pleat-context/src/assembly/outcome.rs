@@ -13,6 +13,8 @@ use super::{AssemblyEvent, Block, BlockKind, Turn, fence};
 pub struct Assembly {
     blocks: Vec<RenderedBlock>,
     events: Vec<AssemblyEvent>,
+    #[serde(skip)]
+    has_callers_blocks: bool,
 }
 
 /// A block as it is sent.
@@ -49,7 +51,12 @@ pub(crate) struct InvokedSkill {
 }
 
 impl Assembly {
-    pub(super) fn new(blocks: Vec<Block>, turn: &Turn, mut events: Vec<AssemblyEvent>) -> Self {
+    pub(super) fn new(
+        blocks: Vec<Block>,
+        has_callers_blocks: bool,
+        turn: &Turn,
+        mut events: Vec<AssemblyEvent>,
+    ) -> Self {
         let blocks: Vec<_> = blocks.into_iter().map(|block| RenderedBlock::new(block, turn)).collect();
         for block in &blocks {
             events.push(block.added());
@@ -60,7 +67,7 @@ impl Assembly {
             bytes: blocks.iter().map(|block| block.bytes).sum(),
             tokens: blocks.iter().map(|block| block.tokens).sum(),
         });
-        Self { blocks, events }
+        Self { blocks, events, has_callers_blocks }
     }
 
     /// The standing blocks and the index of skills: text for the system prompt.
@@ -81,6 +88,11 @@ impl Assembly {
     /// What happened, including whatever failed or was left out.
     pub fn events(&self) -> &[AssemblyEvent] {
         &self.events
+    }
+
+    /// Whether any block may be for this caller's eyes only.
+    pub(crate) fn has_callers_blocks(&self) -> bool {
+        self.has_callers_blocks
     }
 
     /// One for each block of the suffix, to be passed back for as long as the model sees that block.

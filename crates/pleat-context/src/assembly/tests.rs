@@ -30,7 +30,15 @@ fn memory(source: &str, words: usize) -> Block {
 }
 
 fn later_turn(in_view: &BTreeSet<String>) -> TurnRequest<'_> {
-    TurnRequest { prompt: "go on", tools: &[], in_view, with_standing: false, max_tokens: u64::MAX }
+    TurnRequest {
+        prompt: "go on",
+        user: None,
+        session: None,
+        tools: &[],
+        in_view,
+        with_standing: false,
+        max_tokens: u64::MAX,
+    }
 }
 
 #[test]

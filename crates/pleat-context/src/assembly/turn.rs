@@ -16,6 +16,8 @@ const MAX_WARNINGS: usize = 20;
 /// The turn that context is being assembled for.
 pub struct Turn {
     pub(super) prompt: String,
+    pub(super) user: Option<String>,
+    pub(super) session: Option<String>,
     pub(super) workspace: Option<PathBuf>,
     pub(super) tools: Vec<String>,
     pub(super) budget: u64,
@@ -29,6 +31,16 @@ impl Turn {
     /// What the person wrote. It is empty when only the head is being built.
     pub fn prompt(&self) -> &str {
         &self.prompt
+    }
+
+    /// The [user](crate::Engine::for_user) that the turn is for, if one was named.
+    pub fn user(&self) -> Option<&str> {
+        self.user.as_deref()
+    }
+
+    /// The request's [session](crate::PrepareOptions::session), or the id of a [`Conversation`](crate::Conversation).
+    pub fn session(&self) -> Option<&str> {
+        self.session.as_deref()
     }
 
     /// The folder that the agent works in, as an absolute path, if it has one.

@@ -178,6 +178,11 @@ impl Config {
         self.sections().keep_originals.unwrap_or(true)
     }
 
+    /// The prices of `model`, from the settings or else from the model table.
+    pub(crate) fn prices_of(&self, model: &str) -> Option<pleat_core::models::Prices> {
+        self.settings_for(model).prices.or_else(|| pleat_core::models::lookup(model).prices)
+    }
+
     pub(crate) fn recall_command(&self) -> Option<&str> {
         self.sections().recall_command.as_deref().filter(|command| !command.is_empty())
     }

@@ -9,11 +9,12 @@ use pleat_core::message::Role;
 use pleat_core::{Dialect, Digest, request};
 use pleat_store::Write;
 
-use super::history::{Record, Snapshot, send_key};
+use super::history::{Snapshot, send_key};
 use super::item::{self, Sending};
 use super::{Conversation, NewItem, StoredItem};
-use crate::engine::inject::{Injection, Surroundings};
-use crate::engine::terms::Terms;
+use crate::engine::inject::{self, Injection, Surroundings};
+use crate::engine::profile::ModelProfile;
+use crate::log::history::Record;
 use crate::log::records::{ConversationState, ItemMeta};
 use crate::{Error, EventKind, PrepareOptions, log};
 
@@ -132,22 +133,20 @@ impl Conversation {
     ) -> Result<Option<Injection>, Error> {
         let (engine, head, history) = (&self.engine, self.head(), &snapshot.history);
         let fields = Fields::of(&head.envelope, &[]);
-        let (terms, facts) = (
-            Terms::of(engine, &fields, &PrepareOptions::new())?,
+        let (profile, facts) = (
+            ModelProfile::of(engine, &fields, &PrepareOptions::new())?,
             engine.head_facts(&head, history.chain().items()),
         );
-        let room = terms.plain_budget(&fields, facts.system + facts.tools).room;
+        let room = profile.plain_budget(&fields, facts.system + facts.tools).room;
         let cut = snapshot.inherited(engine)?.base.map_or(0, |base| base.in_force.overlay.cut());
 
-        let surviving = (kept < history.len())
-            .then(|| history.injected.range(..kept).map(|(at, given)| (*at, given.clone())).collect());
-        let injected = surviving.as_ref().unwrap_or(&history.injected);
-        Ok(engine.context_for(
-            item,
-            previous,
-            &Surroundings { tools: &facts.tool_names, room, injected, cut },
-            events,
-        ))
+        let in_view = inject::fingerprints_in_view(
+            history.injected.range(cut.min(kept)..kept),
+            history.injected.range(..kept),
+        );
+        let around =
+            Surroundings { session: Some(&snapshot.key.id), tools: &facts.tool_names, room, in_view };
+        Ok(engine.context_for(item, previous, &around, events))
     }
 
     /// Commits `write` with the items of `batch`.

@@ -1,7 +1,7 @@
 //! Forks and children. Each is a whole copy that shares its text with the original, so either can be
 //! rewritten or forgotten without the other.
 
-use pleat_store::{Document, EntryKind, SendRecord, Write};
+use pleat_store::{EntryKind, SendRecord, Write};
 
 use super::Conversation;
 use super::history::{Snapshot, send_key};
@@ -9,7 +9,7 @@ use crate::Error;
 use crate::engine::lookup::Base;
 use crate::engine::until_uncontested;
 use crate::log::records::{ConversationState, Parent, Relation, SendState};
-use crate::log::{self, InForce, Kind};
+use crate::log::{self, InForce, Kind, packed};
 
 impl Conversation {
     /// Starts the conversation `id` as a copy of this one. Its first request extends this one's last, so it
@@ -54,11 +54,10 @@ impl Conversation {
     fn copy_decisions(&self, snapshot: &Snapshot, base: &Base, copy: &mut Write) -> Result<(), Error> {
         let store = self.engine.store();
         let (decision, document) =
-            Kind::Decision.addressed(&base.in_force.decision_since(&InForce::default()));
-        let name = log::head_name(&base.state.head);
-        let head = store.document(&snapshot.key, &name)?.map(|bytes| Document { name, bytes });
+            Kind::Decision.addressed(&base.in_force.decision_since(&InForce::default()), None);
+        let head = packed::copy(store, &snapshot.key, &log::head_name(&base.state.head))?;
         copy.documents.extend(
-            [Some(document), head, base.in_force.ledger_document(store, &snapshot.key)?]
+            [Some(document), Some(head), base.in_force.ledger_document(store, &snapshot.key)?]
                 .into_iter()
                 .flatten(),
         );

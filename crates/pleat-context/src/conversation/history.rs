@@ -3,111 +3,20 @@
 //! A link here is made when an item is appended and then stays, whatever is rewritten. So an item keeps its
 //! handle for life, and one that is popped and typed again is another item.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use pleat_core::chain::Chain;
-use pleat_core::item::Item;
-use pleat_core::{Dialect, Digest, Handle, Timestamp};
-use pleat_store::{ConversationKey, Entry, StateChange, StoreError, Write};
+use pleat_core::{Dialect, Digest};
+use pleat_store::{ConversationKey, StateChange, StoreError, Write};
 
 use super::rewrite;
-use crate::engine::lookup::{self, Inherited};
-use crate::log::records::{ConversationState, Injected, ItemMeta, Owned};
+use crate::engine::lookup::{Inherited, Lookup};
+use crate::log::history::{History, Record};
+use crate::log::records::{ConversationState, Owned};
 use crate::log::{self, InForce};
 use crate::{Engine, Error};
 
 /// More new items than this are read with one query for the whole history.
 const MOST_READ_SINGLY: usize = 64;
-
-/// One item, in both its forms.
-#[derive(Clone)]
-pub(super) struct Record {
-    pub(super) display: Item,
-    pub(super) sent: Option<Item>,
-    pub(super) meta: ItemMeta,
-}
-
-impl Record {
-    fn read(dialect: Dialect, entry: &Entry) -> Result<Self, Error> {
-        let item = |raw: &str| log::item(dialect, &entry.handle, raw);
-        let meta = log::decode(entry.handle.as_str(), &entry.meta)?;
-        Ok(Self { display: item(&entry.body)?, sent: entry.sent.as_deref().map(item).transpose()?, meta })
-    }
-
-    pub(super) fn outgoing(&self) -> &Item {
-        self.sent.as_ref().unwrap_or(&self.display)
-    }
-
-    pub(super) fn handle(&self) -> Handle {
-        Handle::of_item(&self.meta.link)
-    }
-
-    /// Its entry, after the item whose link is `previous`.
-    pub(super) fn entry(&self, previous: Option<&Digest>) -> Entry {
-        log::item_entry(&self.meta, previous, &self.display, self.sent.as_ref())
-    }
-}
-
-#[derive(Clone, Default)]
-pub(super) struct History {
-    /// The forms that are sent.
-    items: Vec<Item>,
-    links: Vec<Digest>,
-    times: Vec<Timestamp>,
-    displays: BTreeMap<usize, Item>,
-    expired: BTreeSet<usize>,
-    pub(super) injected: BTreeMap<usize, Injected>,
-    /// The items with a confirmation that has not yet been made void.
-    pub(super) confirmations: Vec<usize>,
-}
-
-impl History {
-    pub(super) fn len(&self) -> usize {
-        self.items.len()
-    }
-
-    pub(super) fn chain(&self) -> Chain<'_> {
-        Chain::new(&self.items, &self.links).with_displays(&self.displays)
-    }
-
-    pub(super) fn record(&self, position: usize) -> Record {
-        let (link, at, expired) =
-            (self.links[position], self.times[position], self.expired.contains(&position));
-        Record {
-            display: self.chain().display(position).clone(),
-            sent: self.displays.contains_key(&position).then(|| self.items[position].clone()),
-            meta: ItemMeta { position, link, at, injected: self.injected.get(&position).cloned(), expired },
-        }
-    }
-
-    pub(super) fn position_of(&self, handle: &Handle) -> Option<usize> {
-        self.links.iter().rposition(|link| Handle::of_item(link) == *handle)
-    }
-
-    /// The link of the item before `position`.
-    pub(super) fn link_before(&self, position: usize) -> Option<&Digest> {
-        self.links[..position].last()
-    }
-
-    fn tip(&self) -> Option<Handle> {
-        self.links.last().map(Handle::of_item)
-    }
-
-    fn push(&mut self, engine: &Engine, record: Record) {
-        let position = self.len();
-        if record.meta.expired {
-            self.expired.insert(position);
-        } else if rewrite::confirms(engine.config(), &record.display) {
-            self.confirmations.push(position);
-        }
-        self.items.push(record.outgoing().clone());
-        self.links.push(record.meta.link);
-        self.times.push(record.meta.at);
-        self.injected.extend(record.meta.injected.map(|injected| (position, injected)));
-        self.displays.extend(record.sent.map(|_| (position, record.display)));
-    }
-}
 
 /// A conversation at one revision.
 #[derive(Clone)]
@@ -117,6 +26,8 @@ pub(super) struct Snapshot {
     pub(super) revision: u64,
     pub(super) state: ConversationState,
     pub(super) history: Arc<History>,
+    /// The items with a confirmation that has not yet been made void.
+    pub(super) confirmations: Vec<usize>,
     /// The decisions of the latest request prepared here, to save loading them.
     pub(super) in_force: Option<Arc<InForce>>,
 }
@@ -125,7 +36,15 @@ impl Snapshot {
     /// A conversation that the store does not have yet.
     pub(super) fn unborn(key: ConversationKey, dialect: Dialect) -> Self {
         let state = ConversationState { owned: Some(Owned::default()), ..ConversationState::default() };
-        Self { key, dialect, revision: 0, state, history: Arc::default(), in_force: None }
+        Self {
+            key,
+            dialect,
+            revision: 0,
+            state,
+            history: Arc::default(),
+            confirmations: Vec::new(),
+            in_force: None,
+        }
     }
 
     pub(super) fn open(engine: &Engine, key: ConversationKey, dialect: Dialect) -> Result<Self, Error> {
@@ -151,6 +70,8 @@ impl Snapshot {
         }
         if owned.edition != self.owned().edition || !self.read_appended(engine, owned)? {
             self.history = Arc::new(self.read_all(engine, owned, record.revision)?);
+            self.confirmations.clear();
+            self.find_confirmations(engine, 0);
         }
         (self.revision, self.state) = (record.revision, state);
         Ok(())
@@ -168,23 +89,21 @@ impl Snapshot {
             newest_first.push(Record::read(self.dialect, &entry)?);
             next = entry.parent;
         }
-        for record in newest_first.into_iter().rev() {
-            Arc::make_mut(&mut self.history).push(engine, record);
-        }
+        let known = self.history.len();
+        newest_first.into_iter().rev().for_each(|record| Arc::make_mut(&mut self.history).push(record));
+        self.find_confirmations(engine, known);
         Ok(true)
     }
 
+    fn find_confirmations(&mut self, engine: &Engine, from: usize) {
+        let records = (from..self.history.len()).map(|position| self.history.record(position));
+        let valid = records
+            .filter(|record| !record.meta.expired && rewrite::confirms(engine.config(), &record.display));
+        self.confirmations.extend(valid.map(|record| record.meta.position));
+    }
+
     fn read_all(&self, engine: &Engine, owned: &Owned, revision: u64) -> Result<History, Error> {
-        let mut history = History::default();
-        for entry in owned
-            .tip
-            .as_ref()
-            .map(|tip| engine.store().lineage(&self.key, tip))
-            .transpose()?
-            .unwrap_or_default()
-        {
-            history.push(engine, Record::read(self.dialect, &entry)?);
-        }
+        let history = History::load(engine.store(), &self.key, self.dialect, owned.tip.as_ref())?;
         match history.len() {
             len if len == owned.len => Ok(history),
             _ if engine.store().conversation(&self.key)?.is_none_or(|now| now.revision != revision) => {
@@ -212,13 +131,9 @@ impl Snapshot {
 
     /// What the next request inherits.
     pub(super) fn inherited(&self, engine: &Engine) -> Result<Inherited, Error> {
-        lookup::inherited(
-            engine,
-            self.history.chain(),
-            |link| send_key(&self.key, link),
-            None,
-            self.in_force.as_ref(),
-        )
+        let (chain, key_of) = (self.history.chain(), |link: &Digest| send_key(&self.key, link));
+        Lookup { engine, chain, key_of: &key_of, session: None, known: self.in_force.as_ref() }
+            .deepest(0..chain.len(), |_| true)
     }
 }
 

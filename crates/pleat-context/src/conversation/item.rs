@@ -9,8 +9,8 @@ use pleat_core::{Dialect, Handle, Timestamp};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::history::Record;
 use crate::Error;
+use crate::log::history::Record;
 
 /// An item to append. A `serde_json::Value` converts into one.
 #[derive(Clone, Debug)]

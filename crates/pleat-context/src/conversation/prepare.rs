@@ -7,9 +7,9 @@ use pleat_core::{Digest, count};
 
 use super::Conversation;
 use super::history::{Snapshot, send_key};
-use crate::engine::decide::{Decided, Keeper, Subject, decide};
+use crate::engine::decide::{Decided, DecisionInput, HistoryOwner, decide};
 use crate::engine::lookup::Inherited;
-use crate::engine::narrator::Memory;
+use crate::engine::narrator::EarlierAttempts;
 use crate::engine::outgoing;
 use crate::log::records::Relation;
 use crate::{Error, PrepareOptions, Prepared, Receipt, Report, Rung};
@@ -30,7 +30,7 @@ impl Conversation {
     }
 
     /// Like [`prepare`](Self::prepare), with options. Those that identify a client's conversation (dialect,
-    /// session, scope, shadow) have no effect.
+    /// session, scope, shadow) have no effect, and its user is that of the Engine that opened it.
     pub fn prepare_with(&self, options: &PrepareOptions) -> Result<Prepared, Error> {
         self.prepare_for(Purpose::Send, options)
     }
@@ -67,12 +67,15 @@ impl Conversation {
     }
 
     fn prepare_for(&self, purpose: Purpose, options: &PrepareOptions) -> Result<Prepared, Error> {
+        if options.user.as_deref().is_some_and(|user| Some(user) != self.engine.user()) {
+            return Err(Error::Invalid("a user's conversation is opened with `Engine::for_user`".to_owned()));
+        }
         let options = PrepareOptions { shadow: false, ..options.clone() };
         if !options.dry_run {
             self.expire_confirmations()?;
         }
-        let mut memory = Memory::default();
-        self.change(|snapshot| self.attempt(snapshot, purpose, &options, &mut memory))
+        let mut earlier = EarlierAttempts::default();
+        self.change(|snapshot| self.attempt(snapshot, purpose, &options, &mut earlier))
     }
 
     fn attempt(
@@ -80,7 +83,7 @@ impl Conversation {
         snapshot: &Snapshot,
         purpose: Purpose,
         options: &PrepareOptions,
-        memory: &mut Memory,
+        earlier: &mut EarlierAttempts,
     ) -> Result<Prepared, Error> {
         let (engine, head, chain) = (&self.engine, self.head(), snapshot.history.chain());
         let newest = chain
@@ -88,7 +91,8 @@ impl Conversation {
             .checked_sub(1)
             .ok_or_else(|| Error::Invalid("the conversation has no items to send".to_owned()))?;
         let Inherited { base, attempt } = snapshot.inherited(engine)?;
-        let subject = Subject {
+        let folds_into_child = self.local.lock().folds_into_child;
+        let input = DecisionInput {
             engine,
             conversation: &snapshot.key,
             head: &head,
@@ -97,23 +101,27 @@ impl Conversation {
             options,
             base: base.as_ref(),
             orders: &snapshot.state.orders,
-            keeper: Keeper::Pleat { injected: &snapshot.history.injected, edition: snapshot.owned().edition },
+            owner: HistoryOwner::Pleat {
+                injected: &snapshot.history.injected,
+                edition: snapshot.owned().edition,
+                folds_into_child,
+            },
         };
-        let mut decided = decide(&subject, memory)?;
+        let mut decided = decide(&input, earlier)?;
         decided.state.unsent = purpose == Purpose::Fold;
-        let body = outgoing::body(&subject, &decided.in_force.overlay, decided.report.lowered_output_limit);
+        let body = outgoing::body(&input, &decided.in_force.overlay, decided.report.lowered_output_limit);
 
         let mut receipt = Receipt::unrecorded(engine, self.dialect);
         if !options.dry_run {
             let made_checkpoint = decided.report.rungs.contains(&Rung::Fold);
-            let (key, attempt) = if made_checkpoint && self.local.lock().folds_into_child {
+            let (key, attempt) = if made_checkpoint && folds_into_child {
                 (self.store_in_child(snapshot, &chain.links()[newest], &mut decided)?, 0)
             } else {
                 (self.store_in_place(snapshot, &chain.links()[newest], attempt, &mut decided)?, attempt)
             };
             self.local.lock().snapshot.in_force = Some(decided.in_force.clone());
             decided.committed(engine, &self.id());
-            receipt = receipt.for_send(key, attempt, body.len(), decided.stakes);
+            receipt = receipt.for_send(key, attempt, body.len(), decided.sent);
         }
         Ok(Prepared { body: body.into(), report: decided.report, receipt })
     }

@@ -12,9 +12,10 @@ use pleat_core::message::Role;
 use pleat_store::{Entry, EntryKind, Write};
 use regex::{NoExpand, Regex, RegexBuilder};
 
-use super::history::{Record, Snapshot};
+use super::history::Snapshot;
 use super::{Conversation, item};
-use crate::log::records::{ArtifactMeta, ConversationState, Order, Relation};
+use crate::log::history::Record;
+use crate::log::records::{ArtifactMeta, ConversationState, Relation, UserOrder};
 use crate::{Config, Error, log};
 
 const MEDIA_REMOVED: &str = "[removed]";
@@ -83,8 +84,8 @@ impl Conversation {
     /// Makes void each confirmation of a dangerous action that is older than the settings allow.
     pub(super) fn expire_confirmations(&self) -> Result<(), Error> {
         let Some((phrases, lifetime)) = self.engine.config().confirmations() else { return Ok(()) };
-        let history = self.snapshot()?.history;
-        let records = history.confirmations.iter().map(|position| history.record(*position));
+        let Snapshot { history, confirmations, .. } = self.snapshot()?;
+        let records = confirmations.iter().map(|position| history.record(*position));
         let stale: Vec<_> = records
             .filter(|record| self.engine.now().since(record.meta.at) >= lifetime)
             .map(|record| record.handle())
@@ -133,7 +134,7 @@ impl Conversation {
             .state
             .orders
             .iter()
-            .find_map(|order| if let Order::Rebuild { cut } = order { Some(*cut) } else { None });
+            .find_map(|order| if let UserOrder::Rebuild { cut } = order { Some(*cut) } else { None });
         Ok(snapshot
             .inherited(&self.engine)?
             .base
@@ -147,8 +148,8 @@ fn state_after(snapshot: &Snapshot, records: &[Record], cut: usize) -> Conversat
     let mut state = snapshot.state.clone();
     state.title =
         log::title(&records.iter().take(16).map(|record| record.display.clone()).collect::<Vec<_>>());
-    state.orders.retain(|order| matches!(order, Order::Pin { .. }));
-    state.orders.push(Order::Rebuild { cut });
+    state.orders.retain(|order| matches!(order, UserOrder::Pin { .. }));
+    state.orders.push(UserOrder::Rebuild { cut });
     let owned = state.owned.get_or_insert_default();
     (owned.tip, owned.len, owned.edition) =
         (records.last().map(Record::handle), records.len(), owned.edition + 1);

@@ -9,7 +9,7 @@ use super::history::Snapshot;
 use super::item::Sending;
 use super::{Conversation, NewItem, StoredItem};
 use crate::Error;
-use crate::log::records::{ConversationState, Order};
+use crate::log::records::{ConversationState, UserOrder};
 
 impl Conversation {
     /// Removes the newest item, and returns it.
@@ -74,8 +74,8 @@ fn shortened(snapshot: &Snapshot, kept: usize) -> ConversationState {
     // Sends count the orders that they carried out, so one that concerned removed items is disarmed in place.
     for order in &mut state.orders {
         match order {
-            Order::Fold { from, .. } | Order::Unfold { from } if *from > kept => *from = usize::MAX,
-            Order::Rebuild { cut } => *cut = (*cut).min(kept.saturating_sub(1)),
+            UserOrder::Fold { from, .. } | UserOrder::Unfold { from } if *from > kept => *from = usize::MAX,
+            UserOrder::Rebuild { cut } => *cut = (*cut).min(kept.saturating_sub(1)),
             _ => {}
         }
     }

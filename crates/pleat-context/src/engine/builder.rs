@@ -119,8 +119,10 @@ impl EngineBuilder {
             recent: Default::default(),
             heads: Default::default(),
             eviction: self.store_limit.map(Eviction::new),
+            reserve: Default::default(),
+            warnings: Default::default(),
         };
-        Ok(Engine { shared: Arc::new(shared), tenant: "".into() })
+        Ok(Engine { shared: Arc::new(shared), owner: Default::default() })
     }
 }
 

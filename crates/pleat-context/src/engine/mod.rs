@@ -3,6 +3,7 @@
 //! A request goes through [`lookup`] (what it inherits), [`decide`] (what must change), a commit, and only
 //! then [`outgoing`] (its bytes). If another writer commits first, it starts over and inherits from that one.
 
+pub(crate) mod assumptions;
 mod builder;
 pub(crate) mod decide;
 mod eviction;
@@ -14,15 +15,14 @@ mod options;
 pub(crate) mod outgoing;
 pub(crate) mod profile;
 mod receipt;
-mod recent;
-mod returned;
-pub(crate) mod terms;
-mod whole_body;
+mod resent;
+mod warnings;
 
 use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use pleat_core::{Dialect, Timestamp, TokenCounter};
 use pleat_store::{ConversationKey, Store, StoreError};
 
@@ -31,6 +31,7 @@ pub use self::options::PrepareOptions;
 pub use self::receipt::{Receipt, Recovery};
 use crate::archive::Archive;
 use crate::assembly::Assembler;
+use crate::namespace::Namespace;
 use crate::{Clock, Config, Conversation, Error, Event, EventKind, Report, Summarizer};
 
 /// Of racing writers one wins each round, so this bounds how many may race on one history.
@@ -46,7 +47,7 @@ type Section = (String, Box<dyn Fn(&str) -> Option<String> + Send + Sync>);
 #[derive(Clone)]
 pub struct Engine {
     shared: Arc<Shared>,
-    tenant: Arc<str>,
+    owner: Namespace,
 }
 
 struct Shared {
@@ -61,7 +62,10 @@ struct Shared {
     assembler_scope: String,
     sections: Vec<Section>,
     listener: Listener,
-    recent: recent::Recent,
+    recent: resent::Recent,
+    /// Held while the reserve for narratives is read and written.
+    reserve: Mutex<()>,
+    warnings: warnings::Given,
     heads: heads::Heads,
     eviction: Option<eviction::Eviction>,
 }
@@ -79,7 +83,7 @@ pub struct Prepared {
 }
 
 impl Engine {
-    /// Starts an Engine with the defaults: a store in memory, no summarizer, and each model's own window.
+    /// Starts an Engine with the defaults: a store in earlier, no summarizer, and each model's own window.
     pub fn builder() -> EngineBuilder {
         EngineBuilder::default()
     }
@@ -94,13 +98,13 @@ impl Engine {
         if let Some(eviction) = &self.shared.eviction {
             eviction.sweep_if_due(self.store(), self.now())?;
         }
-        whole_body::prepare(self, body.into(), options)
+        resent::prepare(&self.for_request(options), body.into(), options)
     }
 
     /// Whether `body` fits with no help. It asks nothing of the store, so it works when the store does not.
     #[doc(hidden)]
     pub fn fits_as_is(&self, body: &Bytes, options: &PrepareOptions) -> Result<bool, Error> {
-        whole_body::fits_as_is(self, body, options)
+        resent::fits_as_is(&self.for_request(options), body, options)
     }
     /// Opens the conversation `id`, whose history pleat keeps, and creates it if it is new.
     pub fn conversation(&self, id: &str, dialect: Dialect) -> Result<Conversation, Error> {
@@ -110,13 +114,26 @@ impl Engine {
     /// The originals, and the record of what was done with them.
     pub fn archive(&self) -> Archive {
         let Shared { store, clock, config, listener, .. } = &*self.shared;
-        Archive::new(Arc::clone(store), &self.tenant, Arc::clone(clock), config.clone(), Arc::clone(listener))
+        Archive::new(
+            Arc::clone(store),
+            self.owner.clone(),
+            Arc::clone(clock),
+            config.clone(),
+            Arc::clone(listener),
+        )
     }
 
     /// This Engine for one tenant, who shares no conversation, handle or learned limit with any other.
     #[must_use]
     pub fn for_tenant(&self, tenant: &str) -> Self {
-        Self { shared: Arc::clone(&self.shared), tenant: tenant.into() }
+        Self { shared: Arc::clone(&self.shared), owner: Namespace::of_tenant(tenant) }
+    }
+
+    /// This Engine for one user of its tenant, who shares no conversation, decision or handle with any other, nor with
+    /// requests that name no user. Its [`archive`](Self::archive) searches and forgets that user's alone.
+    #[must_use]
+    pub fn for_user(&self, user: &str) -> Self {
+        Self { shared: Arc::clone(&self.shared), owner: self.owner.with_user(user) }
     }
 
     /// Loads the tokenizer and the model table now, so that the first request does not wait for them.
@@ -142,25 +159,37 @@ impl Engine {
     }
 
     pub(crate) fn tenant(&self) -> &str {
-        &self.tenant
+        self.owner.tenant()
+    }
+
+    pub(crate) fn user(&self) -> Option<&str> {
+        self.owner.user()
+    }
+
+    /// What the store knows as the tenant of this Engine's conversations.
+    pub(crate) fn namespace(&self) -> &str {
+        self.owner.as_str()
     }
 
     pub(crate) fn key(&self, id: &str) -> ConversationKey {
-        ConversationKey { tenant: self.tenant.to_string(), id: id.to_owned() }
+        self.owner.key(id)
     }
 
     pub(crate) fn emit(&self, conversation: &str, kind: EventKind) {
-        (self.shared.listener)(&Event {
-            tenant: self.tenant.to_string(),
-            conversation: conversation.to_owned(),
-            kind,
-        });
+        (self.shared.listener)(&self.owner.event(conversation, kind));
+    }
+
+    fn for_request(&self, options: &PrepareOptions) -> Self {
+        options.user.as_ref().map_or_else(|| self.clone(), |user| self.for_user(user))
     }
 }
 
 impl fmt::Debug for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Engine").field("tenant", &self.tenant).finish_non_exhaustive()
+        f.debug_struct("Engine")
+            .field("tenant", &self.tenant())
+            .field("user", &self.user())
+            .finish_non_exhaustive()
     }
 }
 

@@ -13,6 +13,7 @@ use crate::AgentModel;
 pub struct PrepareOptions {
     pub(crate) dialect: Option<Dialect>,
     pub(crate) session: Option<String>,
+    pub(crate) user: Option<String>,
     pub(crate) scope: String,
     pub(crate) model: Option<String>,
     pub(crate) force: bool,
@@ -38,9 +39,15 @@ impl PrepareOptions {
         Self { dialect: Some(dialect), ..self }
     }
 
-    /// The client's session id. A conversation is known by its content; this only tells identical ones apart.
+    /// The client's session id. A conversation is known by its content. This tells identical ones apart, keeps the
+    /// blocks of your own providers to one session, and links a history to the one that the client has summarized.
     pub fn session(self, id: &str) -> Self {
         Self { session: Some(id.to_owned()), ..self }
+    }
+
+    /// The user that the request is for, as with [`Engine::for_user`](crate::Engine::for_user).
+    pub fn user(self, name: &str) -> Self {
+        Self { user: Some(name.to_owned()), ..self }
     }
 
     /// Requests of different scopes never share decisions, however alike they are.

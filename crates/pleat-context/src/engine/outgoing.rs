@@ -9,7 +9,7 @@ use pleat_core::item::Item;
 use pleat_core::overlay::Overlay;
 use pleat_core::{Tokens, view};
 
-use super::decide::{Keeper, Subject};
+use super::decide::{DecisionInput, HistoryOwner};
 
 /// The head that is sent under `overlay`.
 pub(crate) fn head<'a>(head: &'a Head, overlay: &Overlay) -> Cow<'a, Head> {
@@ -20,22 +20,24 @@ pub(crate) fn head<'a>(head: &'a Head, overlay: &Overlay) -> Cow<'a, Head> {
 }
 
 /// Whether pleat marks the newest item for the cache: where it keeps the history, and the caller marks none.
-pub(crate) fn adds_mark(subject: &Subject<'_>, overlay: &Overlay) -> bool {
-    matches!(subject.keeper, Keeper::Pleat { .. })
-        && subject.head.wants_a_mark()
-        && !subject.chain.items()[overlay.cut()..].iter().any(Item::has_mark)
+pub(crate) fn adds_mark(input: &DecisionInput<'_>, overlay: &Overlay) -> bool {
+    matches!(input.owner, HistoryOwner::Pleat { .. })
+        && input.head.wants_a_mark()
+        && !input.chain.items()[overlay.cut()..].iter().any(Item::has_mark)
 }
 
 /// The body of `subject` under `overlay`, with its output limit lowered to `output` if that is given.
-pub(crate) fn body(subject: &Subject<'_>, overlay: &Overlay, output: Option<Tokens>) -> String {
-    let (chain, head) = (subject.chain, head(subject.head, overlay));
-    let folded_mark = match subject.keeper {
-        Keeper::Client { .. } => view::first_mark(&chain.items()[..overlay.cut()]),
-        Keeper::Pleat { .. } => None,
+pub(crate) fn body(input: &DecisionInput<'_>, overlay: &Overlay, output: Option<Tokens>) -> String {
+    let (chain, head) = (input.chain, head(input.head, overlay));
+    let folded_mark = match input.owner {
+        HistoryOwner::Client(_) => {
+            view::first_mark(chain.prefix(overlay.cut()).all_sent().map(|(_, item)| item))
+        }
+        HistoryOwner::Pleat { .. } => None,
     };
     let mut items: Vec<_> = head.items.iter().map(|item| Cow::Borrowed(item.raw())).collect();
     items.extend(view::render(chain, overlay, folded_mark));
-    if adds_mark(subject, overlay)
+    if adds_mark(input, overlay)
         && let Some((last, newest)) = items.last_mut().zip(view::slots(chain, overlay).last())
     {
         *last = Cow::Owned(marks::placed(newest.item, &[Mark::EPHEMERAL]));

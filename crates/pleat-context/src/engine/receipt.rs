@@ -7,7 +7,7 @@ use pleat_core::reply::ReplyReader;
 use pleat_core::{Dialect, Digest, Tokens, Usage};
 
 use super::Engine;
-use super::terms::{Learned, Terms};
+use super::profile::{Learned, ModelProfile};
 use crate::log::records::Answer;
 use crate::{Error, log};
 
@@ -35,13 +35,13 @@ struct Send {
     key: Digest,
     attempt: u32,
     bytes: u64,
-    stakes: Stakes,
+    sent: SentRequestFacts,
 }
 
 /// What is needed of a request to make sense of its answer.
 #[derive(Clone, Debug)]
-pub(crate) struct Stakes {
-    pub(crate) terms: Terms,
+pub(crate) struct SentRequestFacts {
+    pub(crate) profile: ModelProfile,
     pub(crate) counted: Size,
     pub(crate) estimated: Tokens,
     pub(crate) known_ratio: Option<f64>,
@@ -71,19 +71,17 @@ impl Receipt {
         Self { engine: engine.clone(), dialect, send: None }
     }
 
-    pub(crate) fn for_send(self, key: Digest, attempt: u32, bytes: usize, stakes: Stakes) -> Self {
-        Self { send: Some(Send { key, attempt, bytes: bytes as u64, stakes }), ..self }
+    pub(crate) fn for_send(self, key: Digest, attempt: u32, bytes: usize, sent: SentRequestFacts) -> Self {
+        Self { send: Some(Send { key, attempt, bytes: bytes as u64, sent }), ..self }
     }
 
     /// The provider accepted the request, and reported `usage`.
     pub fn report_usage(&self, usage: Option<Usage>) -> Result<(), Error> {
         let Some(send) = &self.send else { return Ok(()) };
         self.record(send, Answer::Accepted { usage })?;
-        let stakes = &send.stakes;
-        match usage.and_then(|usage| Reading::plausible(stakes.counted, usage.prompt)?.ratio()) {
-            Some(ratio) if stakes.calibrates => {
-                stakes.terms.learn_ratio(&self.engine, stakes.known_ratio, ratio)
-            }
+        let sent = &send.sent;
+        match usage.and_then(|usage| Reading::plausible(sent.counted, usage.prompt)?.ratio()) {
+            Some(ratio) if sent.calibrates => sent.profile.learn_ratio(&self.engine, sent.known_ratio, ratio),
             _ => Ok(()),
         }
     }
@@ -101,17 +99,17 @@ impl Receipt {
 
     /// The provider refused the request with `body`: an error's JSON, an error event's data, or just its text.
     pub fn report_error(&self, status: Option<u16>, body: &[u8]) -> Result<Recovery, Error> {
-        let Some(send) = self.send.as_ref().filter(|send| send.stakes.is_binding) else {
+        let Some(send) = self.send.as_ref().filter(|send| send.sent.is_binding) else {
             return Ok(Recovery::None);
         };
         let Some((answer, learned)) = send.lesson(refusal::classify(status, body)) else {
             return Ok(Recovery::None);
         };
-        send.stakes.terms.learn_limits(&self.engine, learned)?;
+        send.sent.profile.learn_limits(&self.engine, learned)?;
         self.record(send, answer)?;
         // A client that tries again by itself, after pleat gave up, gets a round of its own.
-        let has_tries_left = send.stakes.retries % (MOST_RETRIES + 1) < MOST_RETRIES;
-        let can_mend = send.stakes.terms.settings.auto || !matches!(answer, Answer::Overflow { .. });
+        let has_tries_left = send.sent.retries % (MOST_RETRIES + 1) < MOST_RETRIES;
+        let can_mend = send.sent.profile.settings.auto || !matches!(answer, Answer::Overflow { .. });
         Ok(if has_tries_left && can_mend { Recovery::Retry } else { Recovery::None })
     }
 
@@ -123,7 +121,7 @@ impl Receipt {
 impl Send {
     /// What `refusal` says about this request and about its model; `None` if pleat can do nothing about it.
     fn lesson(&self, refusal: Refusal) -> Option<(Answer, Learned)> {
-        let known = self.stakes.terms.learned;
+        let known = self.sent.profile.learned;
         match refusal {
             Refusal::Overflow { limit, used } => {
                 Some(match limit.filter(|limit| *limit >= SMALLEST_WINDOW) {
@@ -142,18 +140,16 @@ impl Send {
                     Learned { bytes: Some(bytes), is_guess: known.is_guess || stated.is_none(), ..known },
                 ))
             }
-            Refusal::StaleThinking { .. } => {
-                self.stakes.has_thinking.then_some((Answer::StaleThinking, known))
-            }
+            Refusal::StaleThinking { .. } => self.sent.has_thinking.then_some((Answer::StaleThinking, known)),
             Refusal::Other => None,
         }
     }
 
     fn stated(&self, limit: Tokens, used: Option<Tokens>) -> (Answer, Learned) {
-        let terms = &self.stakes.terms;
-        let learned = Learned { window: Some(limit), is_guess: false, ..terms.learned };
-        let is_news = limit < terms.window().0 || !terms.output_counts();
-        if used.is_some_and(|used| used < limit) && self.stakes.has_output_limit && is_news {
+        let profile = &self.sent.profile;
+        let learned = Learned { window: Some(limit), is_guess: false, ..profile.learned };
+        let is_news = limit < profile.window().0 || !profile.output_counts();
+        if used.is_some_and(|used| used < limit) && self.sent.has_output_limit && is_news {
             (Answer::OutputTooLong, Learned { output_counts: true, ..learned })
         } else {
             // A count below the limit is often only a lower bound, and would teach pleat to undercount.
@@ -163,10 +159,10 @@ impl Send {
 
     /// `None` if this request says too little about the window. Its own retry is smaller all the same.
     fn guessed_window(&self) -> Option<Tokens> {
-        let Stakes { estimated, largest_accepted, counted, .. } = self.stakes;
+        let SentRequestFacts { estimated, largest_accepted, counted, .. } = self.sent;
         let guess = largest_accepted
             .filter(|accepted| (estimated / 2..estimated).contains(accepted))
             .unwrap_or(estimated.scaled(GUESS));
-        (counted.media < counted.tokens / 2 && self.stakes.terms.believes(guess)).then_some(guess)
+        (counted.media < counted.tokens / 2 && self.sent.profile.believes(guess)).then_some(guess)
     }
 }

@@ -1,6 +1,10 @@
 //! The Engine's records in a store: their names, their encoding, and the decisions that they add up to.
 
+pub(crate) mod edits;
+pub(crate) mod history;
+pub(crate) mod packed;
 pub(crate) mod records;
+pub(crate) mod sends;
 
 use std::collections::BTreeMap;
 
@@ -26,6 +30,8 @@ pub(crate) enum Kind {
     Narrative,
     Checkpoint,
     StandIn,
+    /// A later form of an item that its client edited.
+    Form,
 }
 
 impl Kind {
@@ -37,6 +43,7 @@ impl Kind {
             Self::Narrative => "narrative/",
             Self::Checkpoint => "checkpoint/",
             Self::StandIn => "stand-in/",
+            Self::Form => "form/",
         }
     }
 
@@ -44,11 +51,11 @@ impl Kind {
         format!("{}{id}", self.prefix())
     }
 
-    /// A document that is named by its own hash, and that hash.
-    pub(crate) fn addressed(self, record: &impl Serialize) -> (Digest, Document) {
+    /// A document that is named by its own hash, and that hash. It is stored as its difference from `earlier`.
+    pub(crate) fn addressed(self, record: &impl Serialize, earlier: Option<&Document>) -> (Digest, Document) {
         let bytes = encode(record);
         let id = Digest::of(&bytes);
-        (id, Document { name: self.name(&id), bytes })
+        (id, packed::pack(Document { name: self.name(&id), bytes }, earlier))
     }
 
     pub(crate) fn find<T: DeserializeOwned>(
@@ -58,7 +65,9 @@ impl Kind {
         id: &Digest,
     ) -> Result<Option<T>, Error> {
         let name = self.name(id);
-        store.document(conversation, &name)?.map(|bytes| decode(&name, &bytes)).transpose()
+        packed::find(store, conversation, &name)?
+            .map(|found| decode(&name, &found.document.bytes))
+            .transpose()
     }
 
     /// A document that another record refers to.
@@ -146,6 +155,7 @@ impl InForce {
         let Decision { overlay, injected, ledger, undo, .. } = newest_first.pop().unwrap_or_default();
         let mut in_force = Self { id, overlay, injected, ledger, undo };
         for addition in newest_first.into_iter().rev() {
+            in_force.overlay.edits.retain(|position, _| !addition.removed.contains(position));
             in_force.overlay.edits.extend(addition.overlay.edits);
             in_force.injected.extend(addition.injected);
         }
@@ -158,24 +168,24 @@ impl InForce {
         store: &dyn Store,
         holder: &ConversationKey,
     ) -> Result<Option<Document>, Error> {
-        let Some(name) = self.ledger.map(|id| Kind::Ledger.name(&id)) else { return Ok(None) };
-        let bytes = store.document(holder, &name)?.ok_or_else(|| Error::damaged(&name, "it is missing"))?;
-        Ok(Some(Document { name, bytes }))
+        self.ledger.map(|id| packed::copy(store, holder, &Kind::Ledger.name(&id))).transpose()
     }
 
     /// The decision that turns `earlier` into this, as small as it can be.
     pub(crate) fn decision_since(&self, earlier: &Self) -> Decision {
         let only_adds = earlier.id.is_some() && self.ledger == earlier.ledger && self.undo == earlier.undo;
-        match self.overlay.added_since(&earlier.overlay).filter(|_| only_adds) {
-            Some(overlay) => {
-                let new =
-                    self.injected.iter().filter(|(position, _)| !earlier.injected.contains_key(position));
+        match self.overlay.changes_since(&earlier.overlay).filter(|_| only_adds) {
+            Some((overlay, removed)) => {
+                let new = self
+                    .injected
+                    .iter()
+                    .filter(|(position, own)| earlier.injected.get(position) != Some(own));
                 let injected = new.map(|(position, injected)| (*position, injected.clone())).collect();
-                Decision { extends: earlier.id, overlay, injected, ..Decision::default() }
+                Decision { extends: earlier.id, overlay, removed, injected, ..Decision::default() }
             }
             None => {
                 let Self { overlay, injected, ledger, undo, .. } = self.clone();
-                Decision { extends: None, overlay, injected, ledger, undo }
+                Decision { extends: None, overlay, removed: Vec::new(), injected, ledger, undo }
             }
         }
     }

@@ -6,12 +6,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use pleat_core::budget::Size;
+use pleat_core::continuity::Change;
 use pleat_core::dialect::head::HeadId;
 use pleat_core::gauge::Reading;
 use pleat_core::guards::{Guards, SkipReason};
 use pleat_core::item::Item;
 use pleat_core::overlay::Overlay;
 use pleat_core::summary::SummaryFailure;
+use pleat_core::summary::budget::Credit;
 use pleat_core::{Digest, Handle, Timestamp, Tokens, Usage};
 use serde::{Deserialize, Serialize};
 
@@ -28,9 +30,13 @@ pub(crate) struct ConversationState {
     /// The conversation that it goes on from.
     pub(crate) parent: Option<Parent>,
     /// What the user has asked for, in order. Each branch carries out each order once.
-    pub(crate) orders: Vec<Order>,
+    pub(crate) orders: Vec<UserOrder>,
     /// Present if pleat keeps the history, and not a client.
     pub(crate) owned: Option<Owned>,
+
+    /// The root of its chain, if a client keeps the history.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) root: Option<Digest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,11 +54,13 @@ pub(crate) enum Relation {
     Forked,
     /// The child began as a copy of the parent, which a fold ended.
     Compacted,
+    /// The child's history opens with its client's own summary of the parent, which alone has the originals.
+    Summarized,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub(crate) enum Order {
+pub(crate) enum UserOrder {
     /// Applies to a request of at least `from` items, so that a rewind does not repeat it.
     Fold { from: usize, focus: Option<String> },
     /// Applies like a fold.
@@ -104,6 +112,27 @@ pub(crate) struct ArtifactMeta {
 pub(crate) struct Injected {
     pub(crate) fingerprints: Vec<String>,
     pub(crate) skills: Vec<ActiveSkill>,
+    /// The added text, where a client keeps the history: it is added again if the client edits the item.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) text: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) kept: Vec<Kept>,
+}
+
+impl Injected {
+    /// Whether some of it stays in view once its item is folded.
+    pub(crate) fn outlasts_its_item(&self) -> bool {
+        !(self.skills.is_empty() && self.kept.is_empty())
+    }
+}
+
+/// Something that a conversation keeps in view from the one that its client summarized.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Kept {
+    pub(crate) label: String,
+    pub(crate) text: String,
+    /// Whether a tool or the model wrote it, so that it must not pass for an instruction.
+    pub(crate) is_data: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -149,9 +178,39 @@ pub(crate) struct SendState {
     pub(crate) rewrote: Option<Rewrote>,
     pub(crate) skip: Option<SkipReason>,
     pub(crate) branch: Branch,
+    /// Present once the client has edited this branch. `len` then counts the items that it has dropped too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) edits: Option<ClientEdits>,
+    /// Whether callers who were given different blocks have sent this very request.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_contested: bool,
+}
+
+/// How a request differs from the one that it inherited from, beyond its new items.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct ClientEdits {
+    /// How many items the client sent.
+    pub(crate) sent_len: usize,
+    pub(crate) revisions: Vec<StoredRevision>,
+    /// The first change that the provider saw.
+    pub(crate) cause: Option<Change>,
+}
+
+/// What a request changed at one position. Its items are the documents `form/…`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StoredRevision {
+    pub(crate) position: usize,
+    pub(crate) change: Change,
+    pub(crate) sent: Vec<Digest>,
+    pub(crate) own: Option<usize>,
 }
 
 impl SendState {
+    /// How many items the request had after its head.
+    pub(crate) fn sent_len(&self) -> usize {
+        self.edits.as_ref().map_or(self.len, |edits| edits.sent_len)
+    }
     /// What the provider was sent, by pleat's count: the view, or in shadow mode the whole history.
     pub(crate) fn sent(&self, shadow: bool) -> Size {
         if shadow { self.whole() } else { Size::in_tokens(self.counted, self.media) }
@@ -189,6 +248,45 @@ pub(crate) struct Branch {
     pub(crate) reading_is_outdated: bool,
     /// How many refusals in a row were answered with another attempt.
     pub(crate) retries: u32,
+    /// What it may spend on narratives.
+    pub(crate) credit: Credit,
+    /// The position from which the model's replies were seen to arrive. Earlier ones may be examples.
+    pub(crate) witnessed: usize,
+    /// Unknown where no provider depends on the caller, and for the sends of store format 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) caller_blocks: Option<CallerBlocks>,
+
+    /// The turn whose blocks were fetched for the branch's latest request, if any were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) fetched: Option<FetchedTurn>,
+}
+
+impl Branch {
+    /// What the provider has taught about this history, without what was decided for its caller.
+    pub(crate) fn for_another_caller(&self) -> Self {
+        let Self { reading, retries, witnessed, .. } = *self;
+        let caller_blocks = Some(CallerBlocks::None);
+        Self { reading, reading_is_outdated: true, retries, witnessed, caller_blocks, ..Self::default() }
+    }
+}
+
+/// What the providers gave for one message, so that a request which repeats it can be checked against that.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct FetchedTurn {
+    /// How many items follow the message.
+    pub(crate) followed_by: usize,
+    pub(crate) fingerprints: Vec<String>,
+}
+
+/// Whether a branch has been given blocks from a caller's own providers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum CallerBlocks {
+    None,
+    /// For its latest request alone.
+    Fresh,
+    /// For an earlier request too.
+    Earlier,
 }
 
 /// The `reply` of a send.
@@ -205,6 +303,12 @@ pub(crate) enum Answer {
     StaleThinking,
 }
 
+impl Answer {
+    pub(crate) fn usage(self) -> Option<Usage> {
+        if let Self::Accepted { usage } = self { usage } else { None }
+    }
+}
+
 /// The document `decision/…`, named by its hash.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -212,6 +316,10 @@ pub(crate) struct Decision {
     /// The decision that this one adds to. Without one, it stands alone.
     pub(crate) extends: Option<Digest>,
     pub(crate) overlay: Overlay,
+
+    /// The positions whose edits it takes away from the decision that it adds to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) removed: Vec<usize>,
     pub(crate) injected: BTreeMap<usize, Injected>,
     /// The document `ledger/…` of the checkpoint.
     pub(crate) ledger: Option<Digest>,

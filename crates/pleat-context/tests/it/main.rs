@@ -3,8 +3,11 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a test's helper fails")]
 
 mod archive;
+mod callers;
 mod conversation;
+mod edits;
 mod folding;
+mod growth;
 mod hard_cases;
 mod narratives;
 mod policies;

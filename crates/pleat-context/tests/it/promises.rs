@@ -1,17 +1,21 @@
-//! The five promises, over generated conversations that are played call by call and disturbed at random.
+//! The seven promises, over generated conversations that are played call by call and disturbed at random: by restarts,
+//! rewinds, a client that edits its history, and a second caller who sends the same text.
 //!
 //! `PLEAT_SEEDS=0..500` plays other seeds than the suite's own.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use pleat_context::{Dialect, SummaryFailure};
+use pleat_context::assembly::Assembler;
+use pleat_context::{Dialect, PrepareOptions, SummaryFailure};
 use pleat_core::Digest;
-use pleat_testkit::{Input, Outcome, Request, Rule, Scenario, Step, Transcript, generate};
+use pleat_testkit::{Edit, Input, Outcome, Request, Rule, Scenario, Step, Transcript, generate, prose};
 
-use crate::support::{Narrator, Rig, Sent, provider, story};
+use crate::callers::{CARDS, Records};
+use crate::support::{DIALECTS, Narrator, Rig, Sent, provider, story};
 
-const SEEDS: Range<u64> = 0..4;
-const CALLS: usize = 50;
+const SEEDS: Range<u64> = 0..50;
+const CALLS: usize = 40;
 
 #[test]
 fn all_hold_in_chat() {
@@ -26,6 +30,40 @@ fn all_hold_in_responses() {
 #[test]
 fn all_hold_in_messages() {
     play_all(Dialect::Messages);
+}
+
+#[test]
+fn conversations_with_one_opening_or_the_same_examples_are_never_joined() {
+    for (dialect, seed) in DIALECTS.into_iter().flat_map(|dialect| SEEDS.map(move |seed| (dialect, seed))) {
+        let mut dice = Dice(Digest::of_fields(&[dialect.as_str().as_bytes(), &seed.to_le_bytes()]));
+        let edits: Vec<_> = Edit::ALL.into_iter().filter(|_| dice.below(3) == 0).collect();
+        let mut shared = Transcript::new(dialect);
+        for example in 0..dice.below(4) {
+            shared
+                .user(prose(example, 20))
+                .exchange("look", serde_json::json!({}), "found")
+                .assistant(prose(example + 9, 60));
+        }
+        let mut chats = [shared.clone(), shared.clone(), shared];
+        let (rig, opens_alike, mut owners) = (Rig::new(100_000), dice.below(2) == 0, BTreeMap::new());
+        for caller in (0..12).map(|_| dice.below(3)).collect::<Vec<_>>() {
+            let (chat, number) = (&mut chats[caller as usize], owners.len() as u64 + dice.below(1_000));
+            let is_first = !chat.items().iter().any(|item| item.contains("Hi"));
+            match (is_first, opens_alike) {
+                (true, true) => chat.user("Hi"),
+                (true, false) => chat.user(format!("Hi, I am customer {caller}.")),
+                (false, _) => {
+                    chat.assistant("How can I help?").user(format!("Order {caller}-{number}, please."))
+                }
+            };
+            let sent = rig.send(&chat.edited(&edits));
+            // Equal requests are one until they part.
+            if !(is_first && opens_alike) {
+                let owner = *owners.entry(sent.report.conversation).or_insert(caller);
+                assert_eq!(owner, caller, "{dialect} seed {seed}: {edits:?}");
+            }
+        }
+    }
 }
 
 fn play_all(dialect: Dialect) {
@@ -49,6 +87,11 @@ struct Game {
     /// Each call on the current branch: the history that the client had, and what went out.
     line: Vec<(Transcript, Sent)>,
     folds: usize,
+    /// What the client does to its history.
+    edits: Vec<Edit>,
+    /// Present if a second caller sends each request too.
+    records: Option<Records>,
+    has_sessions: bool,
 }
 
 impl Game {
@@ -79,8 +122,47 @@ impl Game {
                 _ => Ok(story(call)),
             })),
         };
-        let name = format!("{dialect} seed {seed}: window {window}, scale {scale}, narrated by {writer}");
-        Self { rig, scenario, dice, name, is_foreseeable: scale <= 1.0, line: Vec::new(), folds: 0 }
+        // Thinking that is bound to its history can be neither edited around nor sent by a second caller.
+        let is_bound = is_strict && dialect == Dialect::Messages;
+        let may_edit = dice.below(2) == 0 && !is_bound;
+        let edits: Vec<_> = Edit::ALL.into_iter().filter(|_| may_edit && dice.below(3) == 0).collect();
+        let records = (dice.below(5) == 0 && !is_bound)
+            .then(|| Records { is_standing: dice.below(2) == 0, ..Records::default() });
+        let has_sessions = dice.below(2) == 0;
+        let rig = match records.clone() {
+            Some(records) => {
+                rig.and(move |engine| engine.assembler(Assembler::new().provider(records.clone())))
+            }
+            None => rig,
+        };
+        let name = format!(
+            "{dialect} seed {seed}: window {window}, scale {scale}, narrated by {writer}, {edits:?}, two callers {}, sessions {has_sessions}",
+            records.is_some()
+        );
+        let is_foreseeable = scale <= 1.0;
+        Self {
+            rig,
+            scenario,
+            dice,
+            name,
+            is_foreseeable,
+            line: Vec::new(),
+            folds: 0,
+            edits,
+            records,
+            has_sessions,
+        }
+    }
+
+    /// Whether content alone must tell two callers apart, so that neither inherits anything.
+    fn is_contested(&self) -> bool {
+        self.records.is_some() && !self.has_sessions
+    }
+
+    fn options_of(&self, caller: usize) -> PrepareOptions {
+        self.records.iter().for_each(|records| *records.serving.lock() = caller);
+        let options = self.rig.options.clone();
+        if self.has_sessions { options.session(&format!("caller {caller}")) } else { options }
     }
 
     fn play(mut self) {
@@ -106,7 +188,8 @@ impl Game {
         }
         self.check_nothing_is_lost();
         assert_eq!(self.rig.provider.refusals(), [""; 0], "{}", self.name);
-        assert!(self.folds > 0, "{}: nothing was folded", self.name);
+        assert!(self.folds > 0 || !self.edits.is_empty(), "{}: nothing was folded", self.name);
+        self.check_it_is_not_much_worse_than_no_pleat();
     }
 
     fn call(&mut self, chat: &Transcript, step: &Step) -> Sent {
@@ -115,10 +198,17 @@ impl Game {
             1 => self.rig.wait(self.dice.below(900)),
             _ => {}
         }
+        let (chat, place) = (&chat.edited(&self.edits), format!("{}, call {}", self.name, self.line.len()));
+        if self.records.is_some() {
+            let others = self.rig.send_with(chat, &self.options_of(1));
+            assert!(!others.shows(CARDS[0]), "{place}: a block crossed over");
+        }
         self.rig.provider.queue_reply(step.reply.clone());
         let before = self.rig.provider.agent_requests().len();
-        let sent = if self.dice.below(20) == 0 { self.rig.force(chat) } else { self.rig.send(chat) };
-        let place = format!("{}, call {}", self.name, self.line.len());
+        let options = self.options_of(0);
+        let sent =
+            self.rig.send_with(chat, &if self.dice.below(20) == 0 { options.force() } else { options });
+        assert!(!sent.shows(CARDS[1]), "{place}: a block crossed over");
 
         let attempts = &self.rig.provider.agent_requests()[before..];
         let overflowed = attempts.iter().any(|attempt| attempt.outcome == Outcome::Overflowed);
@@ -126,19 +216,44 @@ impl Game {
         assert!(!overflowed || !(self.is_foreseeable || is_calibrated), "{place}: {attempts:#?}");
 
         self.folds += usize::from(sent.report.fold.is_some());
-        if let Some((_, previous)) = self.line.last().filter(|_| sent.report.fold.is_none() && !overflowed) {
+        let is_stable = sent.report.fold.is_none() && !overflowed && !self.is_contested();
+        if let Some((earlier, previous)) = self.line.last().filter(|_| is_stable)
+            && pleat_testkit::extends(chat.dialect(), &earlier.edited(&self.edits).body(), &chat.body())
+        {
             assert!(sent.extends(previous), "{place}: a break with no fold: {:?}", sent.report);
         }
         assert_eq!(sent.report.changed, sent.body != chat.body(), "{place}");
-        assert!(sent.shows(&step.task), "{place}: the live request is not in view");
+        // What the client has dropped is not pleat's to show.
+        let is_sent = |text: &str| {
+            self.edits.is_empty() || Request::parse(chat.dialect(), &chat.body()).unwrap().shows(text)
+        };
+        assert!(sent.shows(&step.task) || !is_sent(&step.task), "{place}: the live request is not in view");
         // The smallest windows cannot hold every rule. Then rules are the last to go, and are counted.
         let is_full_of_rules = sent.report.window.0 < 6_000
             && !sent.shows("<working-state")
             && sent.text().lines().any(|line| line.starts_with("Left out") && line.contains("user message"));
-        for rule in step.rules.iter().filter(|_| !is_full_of_rules) {
+        for rule in step.rules.iter().filter(|rule| !is_full_of_rules && is_sent(rule)) {
             assert!(sent.shows(rule), "{place}: {rule:?} is not in view:\n{}", sent.text());
         }
         sent
+    }
+
+    fn check_it_is_not_much_worse_than_no_pleat(&self) {
+        let conversations: BTreeSet<_> =
+            self.line.iter().map(|(_, sent)| &sent.report.conversation).collect();
+        assert!(conversations.len() == 1 || self.is_contested(), "{}: {conversations:?}", self.name);
+        let folds = self.line.iter().filter_map(|(_, sent)| sent.report.fold.as_ref());
+        assert!(
+            folds.clone().all(|fold| fold.reason != pleat_context::FoldReason::ClientEdit),
+            "{}: a needless rewrite",
+            self.name
+        );
+        let summaries = self.rig.provider.summary_requests().len();
+        assert!(
+            self.records.is_some() || summaries <= 2 * self.folds,
+            "{}: {summaries} summaries",
+            self.name
+        );
     }
 
     fn check_nothing_is_lost(&self) {
@@ -147,7 +262,20 @@ impl Game {
         let export = archive.export(sent.report.conversation.as_ref().unwrap()).unwrap();
         let [export, original] =
             [export.into_bytes(), chat.body()].map(|body| Request::parse(chat.dialect(), &body).unwrap());
-        assert!(export.extends(&original) && original.extends(&export), "{}: the export differs", self.name);
+        if self.edits.is_empty() {
+            assert!(
+                export.extends(&original) && original.extends(&export),
+                "{}: the export differs",
+                self.name
+            );
+        } else if !self.is_contested() {
+            let inputs = self.scenario.steps[..self.line.len()].iter().flat_map(|step| &step.inputs);
+            let export = export.text();
+            for input in inputs {
+                let (Input::User(text) | Input::Result(text)) = input else { continue };
+                assert!(export.contains(text.trim()), "{}: the export lacks {text:.80}", self.name);
+            }
+        }
 
         let text = sent.text();
         for (start, _) in text.match_indices("pleat:") {

@@ -34,7 +34,7 @@ impl Recall {
     }
 
     /// The notice's sentences on opening `span`.
-    pub(super) fn directions(&self, span: &Handle) -> Option<String> {
+    pub fn directions(&self, span: &Handle) -> Option<String> {
         let ways = match self {
             Self::None => return None,
             Self::Handles => String::new(),

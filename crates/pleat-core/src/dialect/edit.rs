@@ -33,6 +33,11 @@ pub fn tool_result(dialect: Dialect, call_id: &str, text: &str) -> Item {
     Item::built(dialect, &raw)
 }
 
+/// Whether some servers of `dialect` refuse two user messages in a row.
+pub(crate) fn roles_must_alternate(dialect: Dialect) -> bool {
+    dialect == Dialect::Chat
+}
+
 /// Whether the results of parallel calls share one item.
 pub fn batches_results(dialect: Dialect) -> bool {
     dialect == Dialect::Messages

@@ -1,11 +1,12 @@
 //! The ladder: cap, prune, fold, squeeze. Each rung is tried only if those above it were not enough.
 //!
 //! [`admit`] deals with items as they arrive, at no cost to the cache. [`plan`] then says whether what the
-//! provider has already seen must change. A fold is made in two steps, [`Draft::new`] and [`Draft::finish`],
+//! provider has already seen must change. A fold is made in two steps, [`PlannedFold::new`] and [`PlannedFold::finish`],
 //! so that the caller can fetch a narrative between them, and pays for none if the request cannot fit.
 
 mod cap;
-mod draft;
+mod edited;
+mod fold;
 mod outcome;
 mod prune;
 mod repair;
@@ -13,7 +14,8 @@ mod scene;
 mod squeeze;
 mod tail;
 
-pub use self::draft::{Attachment, Draft, Folded, Inheritance, Opening};
+pub use self::edited::follow_edits;
+pub use self::fold::{Attachment, FirstItem, Folded, Inheritance, PlannedFold};
 pub use self::outcome::{DoesNotFit, FoldReason, Rung, Shrunk, Strategy};
 pub use self::repair::{answer_open_calls, remove_thinking};
 pub use self::scene::Scene;

@@ -125,6 +125,8 @@ named! {
         ColdCache = "cold_cache",
         /// The user asked.
         Ordered = "ordered",
+        /// The client edited something that the checkpoint stands for, so that was written again.
+        ClientEdit = "client_edit",
     }
 }
 

@@ -1,6 +1,7 @@
 //! Repairs: what a provider would refuse is made acceptable, the same way each time.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::Scene;
 use crate::chain::Chain;
@@ -13,11 +14,12 @@ const OUTCOME_UNKNOWN: &str = "Outcome unknown: this call was interrupted before
                                It may or may not have taken effect; check before repeating it.";
 
 const ARRIVED_LATE: &str = "[Tool output that arrived late, for an earlier call]";
+const DROPPED: &str = "[Some messages are left out here.]";
 
 /// Repairs the items from position `new` on.
 pub(super) fn new_items(scene: &Scene<'_>, overlay: &mut Overlay, new: usize) {
     let chain = scene.chain;
-    lone_surrogates(scene, overlay, new);
+    lone_surrogates(scene, overlay, new..chain.len());
     // Where nothing was ever changed, an orphan is the client's own.
     if overlay.is_empty() {
         return;
@@ -31,10 +33,10 @@ pub(super) fn new_items(scene: &Scene<'_>, overlay: &mut Overlay, new: usize) {
     }
 }
 
-fn lone_surrogates(scene: &Scene<'_>, overlay: &mut Overlay, from: usize) {
+pub(super) fn lone_surrogates(scene: &Scene<'_>, overlay: &mut Overlay, positions: Range<usize>) {
     let has_any = |position: &usize| scene.chain.items()[*position].has_lone_surrogate();
     if edit::refuses_lone_surrogates(scene.dialect) {
-        for position in (from..scene.chain.len()).filter(has_any) {
+        for position in positions.filter(has_any) {
             overlay.change(scene.chain, position, EditKind::Repair, |item| {
                 Some(edit::without_lone_surrogates(item))
             });
@@ -57,7 +59,8 @@ fn is_late(chain: Chain<'_>, overlay: &Overlay, position: usize) -> bool {
 
 /// Keeps a view valid after something in it changed that the provider had seen.
 pub(super) fn rewritten_view(scene: &Scene<'_>, overlay: &mut Overlay) {
-    lone_surrogates(scene, overlay, overlay.first_apart());
+    lone_surrogates(scene, overlay, overlay.first_apart()..scene.chain.len());
+    separate_user_turns(scene, overlay);
     // Calls that end the history may yet be answered by the client.
     let waiting = scene.chain.items().iter().rev().take_while(|item| item.role() == Role::Assistant).count();
     answer_open_calls(scene.chain.prefix(scene.chain.len() - waiting), overlay);
@@ -70,16 +73,34 @@ pub(super) fn rewritten_view(scene: &Scene<'_>, overlay: &mut Overlay) {
 
 /// Removes all signed thinking from the view, for good. Says whether there was any.
 pub fn remove_thinking(chain: Chain<'_>, overlay: &mut Overlay) -> bool {
-    let mut removed = false;
-    for position in overlay.first_apart()..chain.len() {
-        let shown = overlay.shown(chain, position);
-        if shown.iter().any(|item| item.has_thinking() && edit::signs_thinking(item.dialect())) {
-            let rest: Vec<_> = shown.iter().filter_map(edit::without_thinking).collect();
-            overlay.show(position, EditKind::Repair, &rest);
-            removed = true;
-        }
+    (overlay.first_apart()..chain.len())
+        .filter(|position| remove_thinking_at(chain, overlay, *position))
+        .count()
+        > 0
+}
+
+pub(super) fn remove_thinking_at(chain: Chain<'_>, overlay: &mut Overlay, position: usize) -> bool {
+    let shown = overlay.shown(chain, position);
+    let has_any = shown.iter().any(|item| item.has_thinking() && edit::signs_thinking(item.dialect()));
+    if has_any {
+        let rest: Vec<_> = shown.iter().filter_map(edit::without_thinking).collect();
+        overlay.show(position, EditKind::Repair, &rest);
     }
-    removed
+    has_any
+}
+
+/// Where the client has dropped what followed the checkpoint, a user's message may come next. Strict chat templates
+/// want a reply between the two.
+pub(super) fn separate_user_turns(scene: &Scene<'_>, overlay: &mut Overlay) {
+    let (chain, first) = (scene.chain, overlay.first_apart());
+    if overlay.fold.is_none() || first == chain.len() || !chain.sent(first).is_empty() {
+        return;
+    }
+    overlay.edits.remove(&first);
+    let next = (first..chain.len()).find_map(|position| overlay.shown(chain, position).first());
+    if edit::roles_must_alternate(scene.dialect) && next.is_some_and(|next| next.role() == Role::User) {
+        overlay.show(first, EditKind::Repair, &[edit::text_message(scene.dialect, Role::Assistant, DROPPED)]);
+    }
 }
 
 /// A cut inside the final turn takes the thinking that opened it; the first reply that stays gets it back.

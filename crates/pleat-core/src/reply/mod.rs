@@ -31,7 +31,7 @@ pub struct ReplyReader {
 
 /// How a reply begins. Once decided, it does not change.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Opening {
+pub enum ReplyStart {
     /// Only preamble so far, so the request could still be retried without the client noticing.
     Undecided,
     /// The model has begun to answer, or the reply is something that cannot be read.
@@ -140,7 +140,7 @@ impl ReplyReader {
     }
 
     /// How the reply begins, as far as it has been fed.
-    pub fn opening(&self) -> Opening {
+    pub fn opening(&self) -> ReplyStart {
         self.progress.opening()
     }
 

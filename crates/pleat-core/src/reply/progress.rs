@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::event_stream::Event;
-use super::{Ending, MAX_BUFFERED, Opening, Reply, chat, lenient, messages, responses};
+use super::{Ending, MAX_BUFFERED, Reply, ReplyStart, chat, lenient, messages, responses};
 use crate::pattern::pattern;
 use crate::usage::Usage;
 use crate::{Dialect, Tokens};
@@ -14,7 +14,7 @@ use crate::{Dialect, Tokens};
 #[derive(Debug)]
 pub(super) struct Progress {
     dialect: Dialect,
-    opening: Opening,
+    opening: ReplyStart,
     text: Option<String>,
     usage: Option<Usage>,
     /// An ending that the content shows, whatever the server goes on to call it.
@@ -26,7 +26,7 @@ pub(super) struct Progress {
 
 impl Progress {
     pub(super) fn new(dialect: Dialect) -> Self {
-        let opening = Opening::Undecided;
+        let opening = ReplyStart::Undecided;
         Self {
             dialect,
             opening,
@@ -43,7 +43,7 @@ impl Progress {
         self.text.get_or_insert_default();
     }
 
-    pub(super) fn opening(&self) -> Opening {
+    pub(super) fn opening(&self) -> ReplyStart {
         self.opening.clone()
     }
 
@@ -77,7 +77,7 @@ impl Progress {
                 r#"|"(?:finish_reason|stop_reason|refusal|name)"\s*:\s*"|"message_stop""#,
             ))
         });
-        self.opening != Opening::Undecided
+        self.opening != ReplyStart::Undecided
             && self.text.is_none()
             && str::from_utf8(data).is_ok_and(|data| !NEWS.is_match(data))
     }
@@ -100,8 +100,8 @@ impl Progress {
 
     /// Notes that the preamble is over.
     pub(super) fn open(&mut self) {
-        if self.opening == Opening::Undecided {
-            self.opening = Opening::Content;
+        if self.opening == ReplyStart::Undecided {
+            self.opening = ReplyStart::Content;
         }
     }
 
@@ -150,8 +150,8 @@ impl Progress {
     }
 
     fn fail(&mut self, data: &[u8]) {
-        if self.opening == Opening::Undecided {
-            self.opening = Opening::Error(data.to_vec());
+        if self.opening == ReplyStart::Undecided {
+            self.opening = ReplyStart::Error(data.to_vec());
         }
         self.error.get_or_insert_with(|| data.to_vec());
     }

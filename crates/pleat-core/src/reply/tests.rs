@@ -20,7 +20,7 @@ fn delta(delta: Value, finish_reason: Option<&str>) -> Value {
 
 /// Reads `body` in several chunk sizes and line endings, with and without text, and checks that all agree.
 #[track_caller]
-fn read(dialect: Dialect, body: &str) -> (Opening, Reply) {
+fn read(dialect: Dialect, body: &str) -> (ReplyStart, Reply) {
     let run = |mut reader: ReplyReader, body: &str, size| {
         body.as_bytes().chunks(size).for_each(|chunk| reader.feed(chunk));
         (reader.opening(), reader.finish())
@@ -42,7 +42,7 @@ fn read(dialect: Dialect, body: &str) -> (Opening, Reply) {
 fn check(dialect: Dialect, body: &str, text: &str, ending: Ending, usage: Option<Usage>) {
     assert_eq!(
         read(dialect, body),
-        (Opening::Content, Reply { usage, text: text.into(), ending, error: None })
+        (ReplyStart::Content, Reply { usage, text: text.into(), ending, error: None })
     );
 }
 
@@ -113,10 +113,13 @@ fn an_error_after_mere_preamble_is_the_opening() {
         (Messages, json!({"type": "message_start"}), json!({"type": "error", "error": {"message": "Busy"}})),
         (Responses, json!({"type": "response.created", "response": {"error": null}}), failed),
     ] {
-        assert_eq!(read(dialect, &stream(std::slice::from_ref(&preamble))).0, Opening::Undecided);
+        assert_eq!(read(dialect, &stream(std::slice::from_ref(&preamble))).0, ReplyStart::Undecided);
         for body in [error.to_string(), stream(&[preamble, error.clone()])] {
             let (opening, reply) = read(dialect, &body);
-            assert_eq!((opening, reply.ending), (Opening::Error(error.to_string().into()), Ending::Failed));
+            assert_eq!(
+                (opening, reply.ending),
+                (ReplyStart::Error(error.to_string().into()), Ending::Failed)
+            );
         }
     }
 }
@@ -127,7 +130,7 @@ fn an_error_after_content_is_only_the_ending() {
     check(Chat, &content, "", Ending::Unfinished, None);
     for tail in ["data: {\"error\":\"full\"}\n\n", "error: {\"error\":\"full\"}\n\n"] {
         let (opening, reply) = read(Chat, &format!("{content}{tail}"));
-        assert_eq!((opening, reply.error), (Opening::Content, Some(br#"{"error":"full"}"#.to_vec())));
+        assert_eq!((opening, reply.error), (ReplyStart::Content, Some(br#"{"error":"full"}"#.to_vec())));
     }
 }
 
@@ -137,7 +140,7 @@ fn what_cannot_be_read_is_not_held_back() {
     let mut reader = ReplyReader::new(Chat, true);
     reader.feed(b"data: ");
     reader.feed(&vec![b'x'; MAX_BUFFERED + 1]);
-    assert_eq!(reader.opening(), Opening::Content);
+    assert_eq!(reader.opening(), ReplyStart::Content);
     reader.feed(b"\n\ndata: {\"usage\":{\"prompt_tokens\":3}}\n\n");
     assert_eq!(reader.finish().usage, usage(3, 0, 0, 0));
 }

@@ -85,7 +85,7 @@ impl Request {
         Self::parse_reusing(dialect, body, |_| None)
     }
 
-    /// Parses `body`, taking over each item that an earlier request has at the same index, byte for byte.
+    /// Parses `body`, taking over each item that an earlier request has too, byte for byte.
     /// `earlier` picks that request, given the bytes from the first item on.
     pub fn parse_reusing(
         dialect: Dialect,

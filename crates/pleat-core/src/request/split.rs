@@ -1,6 +1,8 @@
 //! Splits a body at its history. An agent resends everything with each call, so an item that was seen before
 //! costs one comparison of bytes here, and nothing more.
 
+use std::cell::LazyCell;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Envelope, MAX_ITEMS, Request, RequestError, validate};
@@ -62,6 +64,10 @@ fn read_items<'a>(
 ) -> Result<Run<'a>, RequestError> {
     let mut run = Run { items: Vec::with_capacity(known.len() + 4), separator: b",", end: first };
     let mut next = (body.get(first) != Some(&b']')).then_some(first);
+
+    let places: LazyCell<HashMap<_, _>, _> =
+        LazyCell::new(|| known.iter().enumerate().map(|(place, item)| (item.id(), place)).collect());
+    let mut expected = 0;
     while let Some(start) = next {
         let index = run.items.len();
         if index == MAX_ITEMS {
@@ -70,13 +76,20 @@ fn read_items<'a>(
         if index == 1 {
             run.separator = &body[run.end..start];
         }
-        let item = match known.get(index).filter(|item| body[start..].starts_with(item.raw().as_bytes())) {
+        let item = match known.get(expected).filter(|item| body[start..].starts_with(item.raw().as_bytes())) {
             Some(item) => item.clone(),
             None => {
                 let end = scan::value(body, start).ok_or(RequestError::NoHistory(dialect))?.end;
-                read_item(dialect, &body[start..end], index, start)?
+                let item = read_item(dialect, &body[start..end], index, start)?;
+                // The client may have dropped or inserted items, and a moved cache mark changes no count.
+                if known.get(expected).is_some_and(|other| other.id() != item.id()) {
+                    expected = places.get(item.id()).copied().unwrap_or(expected);
+                }
+                known.get(expected).into_iter().for_each(|other| item.take_count_of(other));
+                item
             }
         };
+        expected += 1;
         run.end = start + item.raw().len();
         run.items.push(item);
         let after = skip_space(body, run.end);

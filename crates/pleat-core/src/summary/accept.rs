@@ -40,6 +40,9 @@ pub enum SummaryFailure {
     /// The call failed, for the reason given.
     #[error("the summarizer is unavailable: {0}")]
     Unavailable(String),
+    /// None was asked for, since narratives have used up their share of the bill.
+    #[error("narratives have used up their share of the bill, which `summary_budget` sets")]
+    OverBudget,
 }
 
 /// The narrative in a summarizer's reply, which must have been read keeping its text.

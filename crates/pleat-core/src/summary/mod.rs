@@ -4,6 +4,7 @@
 //! gets the originals as [`transcripts`], one [`chunk_prompt`] at a time, each with the narrative so far.
 
 mod accept;
+pub mod budget;
 mod request;
 #[cfg(test)]
 mod tests;
@@ -11,8 +12,8 @@ mod transcript;
 
 pub use self::accept::{SummaryFailure, accept, accept_text};
 pub use self::request::request_body;
-pub use self::transcript::transcripts;
 use self::transcript::{excerpt, fenced};
+pub use self::transcript::{transcript_size, transcripts};
 use crate::Tokens;
 use crate::count::{TokenCounter, tokens};
 use crate::message::Message;

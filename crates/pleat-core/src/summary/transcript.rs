@@ -8,6 +8,7 @@ use regex::Regex;
 use crate::Tokens;
 use crate::clip::clip;
 use crate::count::{TokenCounter, tokens};
+use crate::item::Item;
 use crate::message::{Call, Message, Part, Role};
 use crate::pattern::pattern;
 use crate::secrets::mask;
@@ -18,6 +19,15 @@ const ARGUMENT_BUDGET: Tokens = Tokens(400);
 /// Under this, an entry is little but its fence and the mark of its gap.
 const SMALLEST_ENTRY: Tokens = Tokens(100);
 const GAP_NOTE: &str = "not shown";
+
+/// About the size of the transcript of `items`, found without writing it.
+pub fn transcript_size(counter: &dyn TokenCounter, items: &[Item]) -> Tokens {
+    let size = |item: &Item| match item.answers().len() {
+        0 => item.tokens(counter) - item.media_tokens(),
+        results => item.tokens(counter).min(RESULT_BUDGET * results as u64),
+    };
+    items.iter().map(size).sum()
+}
 
 /// The transcript of `messages`, in order, in pieces of at most `chunk` tokens.
 pub fn transcripts(

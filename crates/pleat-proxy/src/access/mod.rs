@@ -51,7 +51,7 @@ impl Access {
 pub(crate) struct Caller {
     /// Empty where tenants are not in use.
     pub(crate) tenant: String,
-    /// Scoped to the tenant.
+    /// Scoped to the tenant, and to the user that the request names.
     pub(crate) engine: Engine,
     token: Option<TokenHash>,
 }
@@ -86,7 +86,8 @@ pub(crate) async fn identify(State(app): State<Arc<App>>, mut request: Request, 
     }
     match tenant_of(&app, token.as_ref()) {
         Ok(tenant) => {
-            request.extensions_mut().insert(Caller { engine: app.engine.for_tenant(&tenant), tenant, token });
+            let engine = app.engine.for_tenant(&tenant).for_user(&headers::user(request.headers()));
+            request.extensions_mut().insert(Caller { engine, tenant, token });
             next.run(request).await
         }
         Err(failure) => {

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use futures_util::stream;
 use pleat_context::{Dialect, Receipt, Recovery, Usage};
 use pleat_core::refusal::{self, Refusal};
-use pleat_core::reply::{Opening, ReplyReader};
+use pleat_core::reply::{ReplyReader, ReplyStart};
 use tokio::runtime::Handle;
 use tokio::task::{JoinHandle, yield_now};
 use tokio::time::{Instant, timeout_at};
@@ -90,7 +90,7 @@ impl Reply {
         let decoder = Decoder::new(encoding, Feed(reader)).filter(|_| status.is_success());
         let Some(mut decoder) = decoder else { return Ok((reply, None)) };
 
-        if let Opening::Error(data) = reply.hold_back(&mut decoder, Instant::now() + hold).await? {
+        if let ReplyStart::Error(data) = reply.hold_back(&mut decoder, Instant::now() + hold).await? {
             return Ok((reply, Some(Complaint { status: None, body: data.into() })));
         }
         reply.tap = Some(Tap { decoder, reporter, record: None });
@@ -101,8 +101,8 @@ impl Reply {
         &mut self,
         decoder: &mut Decoder<Feed>,
         deadline: Instant,
-    ) -> Result<Opening, Failure> {
-        while decoder.sink().0.opening() == Opening::Undecided
+    ) -> Result<ReplyStart, Failure> {
+        while decoder.sink().0.opening() == ReplyStart::Undecided
             && let Ok(chunk) = timeout_at(deadline, self.response.chunk()).await
         {
             let Some(chunk) = chunk? else {

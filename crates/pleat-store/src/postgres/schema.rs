@@ -7,7 +7,7 @@ use super::pool::BEGIN_FLUSHED;
 use crate::{StoreError, pending_migrations};
 
 /// Each takes a store from the format that is its index to the next. A released one never changes.
-const MIGRATIONS: &[&str] = &[include_str!("format-1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("format-1.sql"), include_str!("format-2.sql")];
 
 /// The first half of the key of each of pleat's advisory locks: "plet".
 pub(super) const LOCK_SPACE: i32 = 0x706C_6574;

@@ -113,6 +113,20 @@ impl<B: Backend> Store for B {
         reads::sends_after(self, tenant, after, limit)
     }
 
+    fn sends_with_anchor(
+        &self,
+        tenant: &str,
+        anchor: i64,
+        session: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<StoredSend>> {
+        reads::sends_with_anchor(self, tenant, anchor, session, limit)
+    }
+
+    fn sends_of_session(&self, tenant: &str, session: &str, limit: usize) -> Result<Vec<StoredSend>> {
+        reads::sends_of_session(self, tenant, session, limit)
+    }
+
     fn conversation(&self, key: &ConversationKey) -> Result<Option<ConversationRecord>> {
         reads::conversation(self, key)
     }

@@ -2,6 +2,7 @@
 //!
 //! Blobs are reached by outer joins, so that a missing one is reported and its entry is not silently left out.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use pleat_core::{Digest, Handle};
@@ -100,6 +101,49 @@ pub(super) fn sends_after(
          ORDER BY s.sequence DESC LIMIT ?3"
     );
     db.query(&sql!(text, tenant, after, limit, db.settled_sequence()?), read_send).map(reversed)
+}
+
+pub(super) fn sends_with_anchor(
+    db: &impl Backend,
+    tenant: &str,
+    anchor: i64,
+    session: Option<&str>,
+    limit: usize,
+) -> Result<Vec<StoredSend>> {
+    // Many sends can share an anchor, so only the latest are read: those of the session, and then those of any.
+    let of_session = select_sends!(
+        "",
+        "WHERE s.sequence IN (SELECT sequence FROM sends WHERE session = ?4 ORDER BY sequence DESC LIMIT 64)
+         AND s.anchor + 0 = ?2 AND (SELECT tenant FROM conversations WHERE id = s.conversation) = ?1
+         ORDER BY s.sequence DESC LIMIT ?3"
+    );
+    let of_any = select_sends!(
+        "",
+        "WHERE s.anchor = ?2 AND (SELECT tenant FROM conversations WHERE id = s.conversation) = ?1
+         ORDER BY s.sequence DESC LIMIT ?3"
+    );
+    let mut found = db.query(&sql!(of_any, tenant, anchor, limit), read_send)?;
+    if let Some(session) = session.filter(|_| found.len() == limit) {
+        found.extend(db.query(&sql!(of_session, tenant, anchor, limit, session), read_send)?);
+    }
+    found.sort_by_key(|send| (send.record.session.as_deref() != session, Reverse(send.sequence)));
+    found.dedup_by_key(|send| send.sequence);
+    found.truncate(limit);
+    Ok(found)
+}
+
+pub(super) fn sends_of_session(
+    db: &impl Backend,
+    tenant: &str,
+    session: &str,
+    limit: usize,
+) -> Result<Vec<StoredSend>> {
+    let text = select_sends!(
+        "",
+        "WHERE s.session = ?2 AND (SELECT tenant FROM conversations WHERE id = s.conversation) = ?1
+         ORDER BY s.sequence DESC LIMIT ?3"
+    );
+    db.query(&sql!(text, tenant, session, limit), read_send)
 }
 
 pub(super) fn document(db: &impl Backend, key: &ConversationKey, name: &str) -> Result<Option<Vec<u8>>> {

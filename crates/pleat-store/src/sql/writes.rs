@@ -5,7 +5,7 @@
 
 use pleat_core::{Digest, Handle, Timestamp};
 
-use super::{Backend, Care, Statement, applied, sql};
+use super::{Backend, Care, Param, Statement, applied, sql};
 use crate::Result;
 use crate::records::{ConversationKey, Document, Entry, SendRecord, Write};
 
@@ -109,7 +109,7 @@ fn script<B: Backend>(write: &Write) -> impl Iterator<Item = Statement<'_>> {
         .chain(write.replaced_entries.iter().flat_map(|entry| replace_entry(key, entry)))
         .chain(write.documents.iter().flat_map(|document| add_document(key, document)))
         .chain(write.send.as_ref().and(B::BEFORE_A_SEND).map(|text| sql!(text)))
-        .chain(write.send.iter().map(|send| add_send(key, write.at, send).required()))
+        .chain(write.send.iter().map(|send| add_send(write, send).required()))
 }
 
 fn write_conversation(write: &Write) -> Statement<'_> {
@@ -199,18 +199,20 @@ fn add_document<'a>(key: &'a ConversationKey, document: &'a Document) -> [Statem
     ]
 }
 
-fn add_send<'a>(key: &'a ConversationKey, at: Timestamp, send: &'a SendRecord) -> Statement<'a> {
+fn add_send<'a>(write: &'a Write, send: &'a SendRecord) -> Statement<'a> {
+    let (key, at) = (&write.conversation, write.at);
     about!(
         key,
         [
-            "INSERT INTO sends (conversation, at, key, attempt, session, state) VALUES (",
-            ", ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO NOTHING"
+            "INSERT INTO sends (conversation, at, key, attempt, session, state, anchor) VALUES (",
+            ", ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO NOTHING"
         ],
         at,
         send.key,
         send.attempt,
         send.session.as_deref(),
-        &send.state
+        &send.state,
+        Param::Integer(write.anchor)
     )
 }
 

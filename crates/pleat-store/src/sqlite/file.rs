@@ -11,7 +11,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use crate::{Cause, PATIENCE, pending_migrations};
 
 /// Each takes a store from the format that is its index to the next. A released one never changes.
-const MIGRATIONS: &[&str] = &[include_str!("format-1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("format-1.sql"), include_str!("format-2.sql")];
 
 /// "plet", in the header field that SQLite keeps for telling applications apart.
 const APPLICATION_ID: i32 = 0x706C_6574;

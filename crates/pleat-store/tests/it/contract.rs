@@ -14,6 +14,7 @@ for_every_backend!(
     documents_are_found_by_name_and_prefix,
     the_oldest_holder_within_the_tenant_answers,
     the_deepest_send_prefers_its_session_and_then_the_latest,
+    sends_are_found_by_their_anchor_and_by_their_session,
     sends_are_listed_oldest_first_and_their_numbers_are_never_reused,
     forgetting_leaves_what_others_share,
     erasing_and_replacing_release_their_blobs,
@@ -269,4 +270,28 @@ fn any_string_may_hold_nul(store: &dyn Store) {
         key("\0/a\0b")
     );
     assert_eq!(store.notes("\0", Timestamp(0)).unwrap(), [note("\0", "\0", None)]);
+}
+
+fn sends_are_found_by_their_anchor_and_by_their_session(store: &dyn Store) {
+    store.commit(&[create("t/a", 1, |_| ()), create("u/a", 1, |_| ())]).unwrap();
+    let sends = [
+        ("t/a", Some("s"), 7),
+        ("t/a", None, 7),
+        ("t/a", Some("s"), -8),
+        ("t/a", None, 7),
+        ("u/a", Some("s"), 7),
+    ];
+    for (attempt, (name, session, anchor)) in (0..).zip(sends) {
+        store
+            .commit(&[change(name, 2, |w| {
+                (w.send, w.anchor) = (send("key", attempt, session), Some(anchor))
+            })])
+            .unwrap();
+    }
+    let attempts = |sends: Result<Vec<StoredSend>, _>| -> Vec<_> {
+        sends.map_err(|_: StoreError| ()).unwrap().iter().map(|it| it.record.attempt).collect()
+    };
+    assert_eq!(attempts(store.sends_with_anchor("t", 7, None, 2)), [3, 1]);
+    assert_eq!(attempts(store.sends_with_anchor("t", 7, Some("s"), 2)), [0, 3]);
+    assert_eq!(attempts(store.sends_of_session("t", "s", 9)), [2, 0]);
 }

@@ -32,7 +32,7 @@ fn replicas_migrate_once_and_refuse_what_they_cannot_read() {
     );
 
     server.sql(&url, "UPDATE pleat.store_format SET version = 99");
-    assert_eq!(refusal(&url), "the store has format 99, but this pleat reads formats up to 1: upgrade pleat");
+    assert_eq!(refusal(&url), "the store has format 99, but this pleat reads formats up to 2: upgrade pleat");
     server.sql(&server.url(), "CREATE SCHEMA pleat; CREATE TABLE pleat.skirts ()");
     assert!(refusal(&server.url()).ends_with("is not a pleat store: it holds other tables"));
     assert!(refusal(&url.replace('@', "wrong@")).contains("password authentication failed"));
@@ -216,4 +216,26 @@ fn certificates() -> Option<tempfile::TempDir> {
         }
     }
     Some(folder)
+}
+
+#[pleat_testkit::needs(postgres)]
+#[test]
+fn a_store_of_format_1_is_migrated_with_its_rows() {
+    let Some(server) = Postgres::start() else { return };
+    let url = server.fresh_database();
+    let rows = "INSERT INTO conversations (tenant, name, dialect, revision, created, updated, state)
+                VALUES ('t', 'a', 'chat', 1, 1, 1, 'old');
+                INSERT INTO sends (conversation, at, key, attempt, session, state) VALUES (1, 1, sha256(''), 0, 's', 'sent')";
+    let schema = include_str!("../../src/postgres/format-1.sql");
+    server.sql(&url, &format!("CREATE SCHEMA pleat; SET search_path = pleat; CREATE TABLE store_format AS SELECT 1 AS version; {schema} {rows}"));
+
+    let store = PostgresStore::connect(&url).unwrap();
+    store
+        .commit(&[change("t/a", 2, |write| (write.send, write.anchor) = (send("next", 0, None), Some(7)))])
+        .unwrap();
+    assert_eq!(store.sends_of_session("t", "s", 9).unwrap()[0].record.state, b"sent");
+    assert_eq!(
+        (store.sends_with_anchor("t", 7, None, 9).unwrap().len(), store.verify().unwrap()),
+        (1, Vec::new())
+    );
 }

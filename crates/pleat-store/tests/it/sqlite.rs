@@ -81,7 +81,7 @@ fn a_newer_format_is_refused_untouched() {
     Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
     assert_eq!(
         refusal(&path),
-        "the store has format 99, but this pleat reads formats up to 1: upgrade pleat"
+        "the store has format 99, but this pleat reads formats up to 2: upgrade pleat"
     );
 }
 

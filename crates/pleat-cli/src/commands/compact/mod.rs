@@ -64,7 +64,9 @@ struct FullReport<'a> {
 
 pub(crate) fn run(args: Args) -> Result {
     // Whatever can be wrong is found before the store is opened, since opening it creates it.
-    let mut config = args.engine.config()?;
+    // No agent is running whose bill a narrative could be a share of.
+    let unlimited = toml::toml! { summary_budget = 1.0 };
+    let mut config = args.engine.config()?.with_defaults(&unlimited)?;
     let input =
         pleat_logs::read(&args.file, args.dialect).map_err(|error| CliError::in_file(&args.file, &error))?;
     args.check(&input, &config)?;

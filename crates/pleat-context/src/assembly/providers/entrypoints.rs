@@ -54,6 +54,10 @@ impl Provider for EntrypointHints {
         "entrypoints"
     }
 
+    fn is_shared(&self) -> bool {
+        true
+    }
+
     fn provide(&self, turn: &Turn) -> Result<Vec<Block>, ProviderError> {
         let query = Query::new(turn.prompt());
         let Some(workspace) = turn.workspace().filter(|_| query.terms() > 0) else { return Ok(Vec::new()) };

@@ -39,6 +39,10 @@ impl Provider for InstructionFiles {
         "instructions"
     }
 
+    fn is_shared(&self) -> bool {
+        true
+    }
+
     fn provide(&self, turn: &Turn) -> Result<Vec<Block>, ProviderError> {
         let folders = turn.workspace().map(files::upwards).unwrap_or_default();
         let mut blocks = Vec::new();

@@ -68,6 +68,10 @@ impl Provider for MemoryNotes {
         self.folder.to_string_lossy().into_owned()
     }
 
+    fn is_shared(&self) -> bool {
+        true
+    }
+
     fn provide(&self, turn: &Turn) -> Result<Vec<Block>, ProviderError> {
         self.folder.read_dir().map_err(|error| format!("{}: {error}", self.folder.display()))?;
         let mut search =

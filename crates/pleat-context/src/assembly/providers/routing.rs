@@ -98,6 +98,10 @@ impl Provider for RetrievalRouting {
         "routing"
     }
 
+    fn is_shared(&self) -> bool {
+        true
+    }
+
     fn provide(&self, turn: &Turn) -> Result<Vec<Block>, ProviderError> {
         let prompt = query::ends(turn.prompt()).join(" ");
         let mut routes = ROUTES.iter().filter(|route| has_cue(&prompt, route.cues) || (route.shape)(&prompt));

@@ -111,7 +111,15 @@ fn a_skill_is_injected_once_even_if_it_is_edited_and_a_new_conversation_sees_the
 
     folder.write("lint/SKILL.md", skill("two"));
     let in_view = &BTreeSet::from([fingerprint.clone()]);
-    let request = TurnRequest { prompt: "$lint", tools: &[], in_view, with_standing: false, max_tokens: 999 };
+    let request = TurnRequest {
+        user: None,
+        session: None,
+        prompt: "$lint",
+        tools: &[],
+        in_view,
+        with_standing: false,
+        max_tokens: 999,
+    };
     assert_eq!(events(&assembler.assemble_turn(request), "skill_skipped"), ["lint | already_in_view"]);
     assert!(assembler.assemble("$lint").suffix().unwrap().contains("Steps for two."));
 }

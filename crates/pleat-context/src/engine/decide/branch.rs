@@ -2,126 +2,156 @@
 
 use std::time::Duration;
 
+use pleat_core::continuity::reply_starts;
 use pleat_core::dialect::hosted;
 use pleat_core::gauge::{Gauge, Reading};
 use pleat_core::ladder::Demand;
 use pleat_core::policy::Account;
-use pleat_core::{Handle, Timestamp, Tokens};
+use pleat_core::summary::budget::{self, Credit};
+use pleat_core::{Handle, Timestamp, Tokens, Usage};
 
-use super::Subject;
+use super::DecisionInput;
 use crate::Error;
 use crate::engine::lookup::Base;
-use crate::engine::terms::Terms;
-use crate::log::records::{Answer, Branch, Order};
+use crate::engine::profile::ModelProfile;
+use crate::log::records::{Answer, Branch, CallerBlocks, UserOrder};
 
 /// Each attempt after an overflow is at most this share of the one before.
 const RETRY_SHARE: f64 = 0.85;
 /// Later than this, a request is no retry. The refusal may have been the server's own trouble.
 const RETRY_WINDOW: Duration = Duration::from_secs(60);
 
+/// How much of a prompt is taken to have been read from the cache, where the provider's report is not known.
+const USUAL_CACHE_SHARE: f64 = 0.9;
+
 /// What the user wants of this request.
 #[derive(Debug, Default)]
-pub(super) struct Wishes {
+pub(super) struct PendingOrders {
     pub(super) demand: Option<Demand>,
     pub(super) focus: Option<String>,
     pub(super) unfold: bool,
     pub(super) new_pins: Vec<usize>,
 }
 
-pub(super) fn inherit(subject: &Subject<'_>, terms: &Terms) -> Branch {
-    let Some(base) = subject.base else { return Branch::default() };
+/// The branch of the request's base, with what the provider's answer to that has taught.
+pub(super) fn inherited(input: &DecisionInput<'_>, profile: &ModelProfile) -> Branch {
+    let caller_blocks = input.engine.asks_callers_providers().then_some(CallerBlocks::None);
+    let Some(base) = input.base else {
+        return Branch { witnessed: input.chain.len(), caller_blocks, ..Branch::default() };
+    };
     let mut branch = base.state.branch.clone();
     let (reported, was_refused) = match base.answer {
-        Some(Answer::Accepted { .. }) if used_a_hosted_tool(subject, base) => (None, false),
+        Some(Answer::Accepted { .. }) if used_a_hosted_tool(input, base) => (None, false),
         Some(Answer::Accepted { usage }) => (usage.map(|usage| usage.prompt), false),
         Some(Answer::Overflow { used }) => (used, true),
         Some(Answer::OutputTooLong | Answer::StaleThinking) => (None, true),
         None => (None, false),
     };
     // In shadow mode the provider counted the whole history, so its report gives the ratio alone.
-    let counted = base.state.sent(subject.options.shadow);
+    let counted = base.state.sent(input.options.shadow);
     if let Some(reading) = reported.and_then(|reported| Reading::plausible(counted, reported)) {
-        (branch.reading, branch.reading_is_outdated) = (Some(reading), subject.options.shadow);
+        (branch.reading, branch.reading_is_outdated) = (Some(reading), input.options.shadow);
     }
-    if base.state.model != terms.model {
+    if base.state.model != profile.model {
         branch.reading = None;
     }
-    branch.retries = if was_refused && base.state.len == subject.chain.len() {
-        branch.retries.saturating_add(1)
-    } else {
-        0
-    };
+    branch.retries =
+        if was_refused && base.state.len == input.chain.len() { branch.retries.saturating_add(1) } else { 0 };
+    if base.state.len < input.chain.len() {
+        branch.credit = credit(input, profile, base);
+        let aged = |own| if branch.caller_blocks == Some(own) { own } else { CallerBlocks::Earlier };
+        (branch.caller_blocks, branch.fetched) = (caller_blocks.map(aged), None);
+    }
     branch
 }
 
-fn used_a_hosted_tool(subject: &Subject<'_>, base: &Base) -> bool {
-    subject.fields.has_hosted_tools
-        && subject.chain.items()[base.state.len..].iter().any(hosted::may_be_used_in)
+/// The credit of `base`, with what its call has earned. Many requests can go on from one old send, so only the very
+/// next call gets any.
+fn credit(input: &DecisionInput<'_>, profile: &ModelProfile, base: &Base) -> Credit {
+    let state = &base.state;
+    if reply_starts(input.chain.items()).nth_back(1).is_some_and(|earlier| earlier >= state.len) {
+        return Credit::default();
+    }
+    let unreported = Usage {
+        prompt: state.estimated,
+        cache_read: state.estimated.scaled(USUAL_CACHE_SHARE),
+        ..Usage::default()
+    };
+    let cost = budget::cost(&base.answer.and_then(Answer::usage).unwrap_or(unreported), profile.prices());
+    state.branch.credit.after_call(profile.settings.summary_budget * cost)
+}
+
+fn used_a_hosted_tool(input: &DecisionInput<'_>, base: &Base) -> bool {
+    input.fields.has_hosted_tools && input.chain.items()[base.state.len..].iter().any(hosted::may_be_used_in)
 }
 
 /// The money at stake. Rent is only paid where a provider is answering, not on a file that is folded once.
 pub(super) fn account(
-    subject: &Subject<'_>,
-    terms: &Terms,
+    input: &DecisionInput<'_>,
+    profile: &ModelProfile,
     branch: &Branch,
     now: Timestamp,
 ) -> Option<Account> {
-    let base = subject.base.filter(|base| base.answer.is_some() || branch.reading.is_some())?;
+    let base = input.base.filter(|base| base.answer.is_some() || branch.reading.is_some())?;
     Some(Account {
-        prices: terms.prices()?,
+        prices: profile.prices()?,
         rent_paid: branch.rent,
-        cache_is_cold: terms.has_gone_cold(base, subject.fields, now),
-        summarizes: subject.engine.writer(subject.options).is_some(),
+        cache_is_cold: profile.has_gone_cold(base, input.fields, now),
+        summarizes: input.engine.writer(input.options).is_some(),
     })
 }
 
 /// What a retry after an overflow must stay within.
-pub(super) fn retry_limit(subject: &Subject<'_>, gauge: Gauge, now: Timestamp) -> Option<Tokens> {
-    let base = subject.base.filter(|base| matches!(base.answer, Some(Answer::Overflow { .. })))?;
+pub(super) fn retry_limit(input: &DecisionInput<'_>, gauge: Gauge, now: Timestamp) -> Option<Tokens> {
+    let base = input.base.filter(|base| matches!(base.answer, Some(Answer::Overflow { .. })))?;
     (now.since(base.at) < RETRY_WINDOW)
         .then(|| gauge.prompt(base.state.sent(false)).tokens.scaled(RETRY_SHARE))
 }
 
 /// Reads the orders that `branch` has not carried out, and then the options, which have the last word.
-pub(super) fn take_orders(subject: &Subject<'_>, branch: &mut Branch) -> Result<Wishes, Error> {
-    let (chain, options) = (subject.chain, subject.options);
-    let mut wishes = Wishes::default();
+pub(super) fn with_orders(
+    input: &DecisionInput<'_>,
+    mut branch: Branch,
+) -> Result<(Branch, PendingOrders), Error> {
+    let (chain, options) = (input.chain, input.options);
+    let mut orders = PendingOrders::default();
     let mut pins = Vec::new();
-    for order in subject.orders.iter().skip(branch.orders_done) {
+    for order in input.orders.iter().skip(branch.orders_done) {
         match order {
-            Order::Fold { from, focus } if *from <= chain.len() => {
-                (wishes.demand, wishes.focus) = (Some(Demand::Order { keep_from: None }), focus.clone());
+            UserOrder::Fold { from, focus } if *from <= chain.len() => {
+                (orders.demand, orders.focus) = (Some(Demand::Order { keep_from: None }), focus.clone());
             }
-            Order::Unfold { from } if *from <= chain.len() => (wishes.unfold, wishes.demand) = (true, None),
-            Order::Pin { link } => pins.extend(chain.links().iter().position(|own| own == link)),
-            Order::Rebuild { cut } => wishes.demand = Some(Demand::Rewrite { cut: *cut }),
-            Order::Fold { .. } | Order::Unfold { .. } => {}
+            UserOrder::Unfold { from } if *from <= chain.len() => {
+                (orders.unfold, orders.demand) = (true, None)
+            }
+            UserOrder::Pin { link } => pins.extend(chain.links().iter().position(|own| own == link)),
+            UserOrder::Rebuild { cut } => orders.demand = Some(Demand::Rewrite { cut: *cut }),
+            UserOrder::Fold { .. } | UserOrder::Unfold { .. } => {}
         }
     }
-    branch.orders_done = subject.orders.len();
+    branch.orders_done = input.orders.len();
 
-    let leading = subject.head.items.len();
+    let leading = input.head.items.len();
     for &index in &options.pins {
-        if index >= leading + chain.len() {
-            return Err(Error::Invalid(format!(
-                "cannot pin item {index}: the history has {} items, counted from 0",
-                leading + chain.len()
-            )));
-        }
         // The head is never folded, so a pin on it asks for nothing.
-        pins.extend(index.checked_sub(leading));
+        let Some(index_in_chain) = index.checked_sub(leading) else { continue };
+        let (position, _) = chain.all_sent().nth(index_in_chain).ok_or_else(|| {
+            let len = leading + chain.all_sent().count();
+            Error::Invalid(format!("cannot pin item {index}: the history has {len} items, counted from 0"))
+        })?;
+        pins.push(position);
     }
-    wishes.new_pins = pins.into_iter().filter(|position| branch.pins.insert(*position)).collect();
+    orders.new_pins = pins.into_iter().filter(|position| branch.pins.insert(*position)).collect();
 
     if options.force {
-        let keep_from = options.keep_from.as_ref().map(|handle| position_of(subject, handle)).transpose()?;
-        wishes.demand = Some(Demand::Order { keep_from });
+        let keep_from = options.keep_from.as_ref().map(|handle| position_of(input, handle)).transpose()?;
+        orders.demand = Some(Demand::Order { keep_from });
     }
-    wishes.focus = options.focus.clone().or(wishes.focus);
-    Ok(wishes)
+    orders.focus = options.focus.clone().or(orders.focus);
+    Ok((branch, orders))
 }
 
-fn position_of(subject: &Subject<'_>, handle: &Handle) -> Result<usize, Error> {
-    let found = subject.chain.links().iter().rposition(|link| Handle::of_item(link) == *handle);
+fn position_of(input: &DecisionInput<'_>, handle: &Handle) -> Result<usize, Error> {
+    let found = input.chain.links().iter().rposition(|link| Handle::of_item(link) == *handle);
     found.ok_or_else(|| Error::UnknownHandle(handle.clone()))
 }

@@ -5,30 +5,48 @@ use std::sync::Arc;
 use pleat_core::dialect::edit;
 use pleat_core::guards::SkipReason;
 use pleat_core::item::Item;
-use pleat_core::overlay::EditKind;
+use pleat_core::ladder::Rung;
+use pleat_core::overlay::{EditKind, Overlay};
+use pleat_core::summary::SummaryFailure;
 use pleat_core::view::{self, Source};
-use pleat_core::{Digest, Tokens};
-use pleat_store::{ConversationKey, Document, SendRecord, Write};
+use pleat_core::{Digest, Handle, Tokens};
+use pleat_store::{Document, SendRecord, Write};
 
-use super::{Keeper, Work};
+use super::admit::Admitted;
+use super::edits::Followed;
+use super::shrink::{NewLedger, Shrinking};
+use super::take_back::TakenBack;
+use super::{Context, HistoryOwner, State};
 use crate::engine::Engine;
-use crate::engine::narrator::{Commission, Memory};
-use crate::engine::receipt::Stakes;
-use crate::log::records::{CheckpointRecord, Rewrote, SendState, StandInRecord};
-use crate::log::{self, InForce, Kind};
+use crate::engine::narrator::{EarlierAttempts, NarrativeJob};
+use crate::engine::receipt::SentRequestFacts;
+use crate::log::records::{CheckpointRecord, ClientEdits, Injected, Rewrote, SendState, StandInRecord};
+use crate::log::{self, InForce, Kind, packed};
 use crate::{Error, EventKind, Report};
+
+/// A ledger is read through at most this many earlier ones, and only at a fold.
+const LEDGERS_IN_A_ROW: usize = 8;
+
+/// The outcome of each step.
+#[derive(Default)]
+pub(super) struct Outcomes {
+    pub(super) followed: Followed,
+    pub(super) taken_back: TakenBack,
+    pub(super) admitted: Admitted,
+    pub(super) shrunk: Shrinking,
+}
 
 /// What was decided for one request. None of it counts until [`Decided::write`] is committed.
 pub(crate) struct Decided {
     pub(crate) in_force: Arc<InForce>,
     pub(crate) state: SendState,
     pub(crate) report: Report,
-    pub(crate) stakes: Stakes,
+    pub(crate) sent: SentRequestFacts,
     documents: Vec<Document>,
     /// The link of the last item of a span that was hidden.
     span: Option<Digest>,
     is_new_decision: bool,
-    commission: Option<Commission>,
+    job: Option<NarrativeJob>,
     events: Vec<EventKind>,
 }
 
@@ -50,200 +68,249 @@ impl Decided {
 
     /// Does what had to wait for the commit.
     pub(crate) fn committed(&mut self, engine: &Engine, conversation: &str) {
+        if let Some(failure @ SummaryFailure::OverBudget) =
+            self.report.fold.as_ref().and_then(|fold| fold.summary_failure.as_ref())
+        {
+            tracing::warn!(conversation, "folded with no new narrative: {failure}");
+        }
         self.events.drain(..).for_each(|event| engine.emit(conversation, event));
-        if let Some(commission) = self.commission.take() {
-            commission.begin_in_background();
+        if let Some(job) = self.job.take() {
+            job.begin_in_background();
         }
     }
 }
 
-impl Work<'_> {
-    pub(super) fn finish(mut self, ratio: Option<f64>, memory: &Memory) -> Result<Decided, Error> {
-        let mut documents: Vec<_> = memory.document().into_iter().collect();
-        let is_new_decision = self.record_decision(&mut documents)?;
-        let subject = self.subject;
-        if subject.base.is_none_or(|base| base.state.head != self.head.id)
-            || self.is_moving()
-            || self.ledger.is_some()
-        {
-            documents.push(Document {
-                name: log::head_name(&self.head.id),
-                bytes: subject.head.for_the_log().into_bytes(),
-            });
-        }
-        let state = self.send_state();
-        let report = self.report(&state);
-        self.note_events(&report, memory);
+pub(super) fn finish(
+    context: &Context<'_>,
+    State { mut branch, mut in_force }: State,
+    outcomes: Outcomes,
+    known_ratio: Option<f64>,
+    earlier: &EarlierAttempts,
+) -> Result<Decided, Error> {
+    let (input, Outcomes { followed, taken_back, admitted, shrunk }) = (context.input, outcomes);
+    let mut documents = decision_documents(context, &mut in_force, shrunk.ledger.as_ref())?;
+    let is_new_decision = !documents.is_empty();
+    documents.extend(head_document(context, shrunk.ledger.is_some())?);
+    documents.extend(earlier.document());
 
-        let links = self.scene.chain.links();
-        let is_span = |link: &&Digest| report.handle.as_ref() == Some(&pleat_core::Handle::of_span(link));
-        let hidden = [links[..self.in_force.overlay.cut()].last(), links.last()];
-        let span = hidden.into_iter().flatten().filter(|_| is_new_decision).find(is_span).copied();
-        let has_thinking =
-            edit::signs_thinking(self.scene.dialect) && self.view().iter().any(|item| item.has_thinking());
-        let stakes = Stakes {
-            terms: self.terms.clone(),
-            counted: state.sent(subject.options.shadow),
-            estimated: state.estimated,
-            known_ratio: ratio,
-            largest_accepted: self.branch.reading.map(|reading| reading.reported),
-            has_output_limit: subject.fields.output_limit.is_some(),
-            has_thinking,
-            retries: self.branch.retries,
-            is_binding: !subject.options.shadow,
-            calibrates: !self.server_compacts() && !subject.fields.has_hosted_tools,
-        };
-        let (in_force, commission, events) = (Arc::new(self.in_force), self.commission, self.events);
-        Ok(Decided { in_force, state, report, stakes, documents, span, is_new_decision, commission, events })
-    }
+    let rewrote = shrunk.fold.clone().map(Rewrote::Fold).or(taken_back.rewrote);
+    branch.reading_is_outdated |= rewrote.is_some();
+    let revisions = context.client().and_then(|client| client.revisions.as_deref());
+    let edits = revisions.map(|revisions| ClientEdits {
+        sent_len: input.chain.all_sent().count(),
+        revisions: log::edits::listed(revisions),
+        cause: followed.cause,
+    });
+    let state = SendState { rewrote, skip: shrunk.skip, branch, edits, ..measured(context, &in_force) };
 
-    /// The conversation that has the inherited decisions.
-    pub(super) fn holder(&self) -> &ConversationKey {
-        self.subject.base.map_or(self.subject.conversation, |base| &base.conversation.key)
-    }
+    let mut rungs: Vec<_> = admitted.capped.then_some(Rung::Cap).into_iter().chain(shrunk.rungs).collect();
+    rungs.dedup();
+    let report = Report { rungs, fold: shrunk.fold, ..report(context, &in_force, &state) };
+    let events =
+        [admitted.events, shrunk.events, closing_events(context, &in_force.overlay, &report, earlier)]
+            .concat();
 
-    /// Whether the request inherits from another conversation, and so needs copies of its own.
-    fn is_moving(&self) -> bool {
-        self.holder() != self.subject.conversation
-    }
+    let links = input.chain.links();
+    let is_span = |link: &&Digest| report.handle.as_ref() == Some(&Handle::of_span(link));
+    let hidden = [links[..in_force.overlay.cut()].last(), links.last()];
+    let span = hidden.into_iter().flatten().filter(|_| is_new_decision).find(is_span).copied();
 
-    fn record_decision(&mut self, documents: &mut Vec<Document>) -> Result<bool, Error> {
-        let nothing = InForce::default();
-        let earlier = self.subject.base.filter(|_| !self.is_moving()).map_or(&nothing, |base| &base.in_force);
-        if let Some(ledger) = &self.ledger {
-            let (id, document) = Kind::Ledger.addressed(ledger);
-            self.in_force.ledger = Some(id);
-            documents.push(document);
-        } else if self.is_moving() {
-            documents.extend(self.in_force.ledger_document(self.subject.engine.store(), self.holder())?);
-        }
-        if self.in_force == *earlier {
-            return Ok(false);
-        }
-        let (id, document) = Kind::Decision.addressed(&self.in_force.decision_since(earlier));
-        self.in_force.id = Some(id);
+    let has_thinking =
+        || view::slots(input.chain, &in_force.overlay).iter().any(|slot| slot.item.has_thinking());
+    let sent = SentRequestFacts {
+        profile: context.profile.clone(),
+        counted: state.sent(input.options.shadow),
+        estimated: state.estimated,
+        known_ratio,
+        largest_accepted: state.branch.reading.map(|reading| reading.reported),
+        has_output_limit: input.fields.output_limit.is_some(),
+        has_thinking: edit::signs_thinking(context.scene.dialect) && has_thinking(),
+        retries: state.branch.retries,
+        is_binding: !input.options.shadow,
+        calibrates: !context.server_compacts() && !input.fields.has_hosted_tools,
+    };
+    Ok(Decided {
+        in_force: Arc::new(in_force),
+        state,
+        report,
+        sent,
+        documents,
+        span,
+        is_new_decision,
+        job: shrunk.job,
+        events,
+    })
+}
+
+/// Whether the documents will join those of the request's base, and so may be stored as differences from them.
+fn stays_with_its_base(context: &Context<'_>) -> bool {
+    !context.is_moving() && !matches!(context.input.owner, HistoryOwner::Pleat { folds_into_child: true, .. })
+}
+
+/// The documents that put `in_force` in force, whose ids it gets; none if its base has it in force already.
+fn decision_documents(
+    context: &Context<'_>,
+    in_force: &mut InForce,
+    ledger: Option<&NewLedger>,
+) -> Result<Vec<Document>, Error> {
+    let nothing = InForce::default();
+    let earlier = context.input.base.filter(|_| !context.is_moving()).map_or(&nothing, |base| &base.in_force);
+    let mut documents = Vec::new();
+    if let Some(NewLedger { ledger, previous }) = ledger {
+        let previous = previous.as_ref().filter(|_| stays_with_its_base(context));
+        let (id, document) =
+            Kind::Ledger.addressed(ledger, previous.map(|it| it.reference(LEDGERS_IN_A_ROW)));
+        in_force.ledger = Some(id);
         documents.push(document);
-        documents.extend(self.checkpoint_document(id).filter(|_| self.ledger.is_some()));
-        if matches!(self.subject.keeper, Keeper::Client { .. }) {
-            documents.extend(self.stand_in_documents(earlier));
-        }
-        Ok(true)
+    } else if context.is_moving() {
+        documents.extend(in_force.ledger_document(context.input.engine.store(), context.holder())?);
     }
+    if in_force == earlier {
+        return Ok(Vec::new());
+    }
+    let (id, document) = Kind::Decision.addressed(&in_force.decision_since(earlier), None);
+    in_force.id = Some(id);
+    documents.push(document);
+    documents.extend(ledger.and_then(|_| checkpoint_document(context, &in_force.overlay, id)));
+    documents.extend(context.client().into_iter().flat_map(|_| stand_in_documents(in_force, earlier)));
+    Ok(documents)
+}
 
-    /// One for each new injection. Of the shortened items the newest is enough to lead back here.
-    fn stand_in_documents(&self, earlier: &InForce) -> impl Iterator<Item = Document> {
-        let InForce { overlay, injected, .. } = &self.in_force;
-        let shortened = overlay.edits.iter().rfind(|(_, edit)| edit.kind >= EditKind::Cap);
-        let added_to = injected.keys().filter_map(|position| overlay.edits.get_key_value(position));
-        let is_new = |(position, edit): &(_, _)| earlier.overlay.edits.get(*position) != Some(*edit);
-        shortened.into_iter().chain(added_to).filter(is_new).filter_map(|(position, edit)| {
-            let record = StandInRecord { injected: injected.get(position).cloned() };
-            Some(Document { name: Kind::StandIn.name(edit.items.first()?.id()), bytes: log::encode(&record) })
+/// A clock in the system prompt makes a new head at every call, so each is stored as its difference from an earlier one.
+fn head_document(context: &Context<'_>, made_a_checkpoint: bool) -> Result<Option<Document>, Error> {
+    let (input, stays) = (context.input, stays_with_its_base(context));
+    let earlier = input
+        .base
+        .map(|base| &base.state.head)
+        .filter(|_| stays || !(context.is_moving() || made_a_checkpoint));
+    if earlier == Some(&context.head.id) {
+        return Ok(None);
+    }
+    let find = |id| packed::find(input.engine.store(), input.conversation, &log::head_name(id));
+    let earlier = earlier.map(find).transpose()?.flatten();
+    let document =
+        Document { name: log::head_name(&context.head.id), bytes: input.head.for_the_log().into_bytes() };
+    Ok(Some(packed::pack(document, earlier.as_ref().map(|earlier| earlier.reference(1)))))
+}
+
+/// One for each new injection. Of the shortened items the newest is enough to lead back here.
+fn stand_in_documents<'a>(
+    in_force: &'a InForce,
+    earlier: &'a InForce,
+) -> impl Iterator<Item = Document> + 'a {
+    let InForce { overlay, injected, .. } = in_force;
+    let shortened = overlay.edits.iter().rfind(|(_, edit)| edit.kind >= EditKind::Cap);
+    let added_to = injected.keys().filter_map(|position| overlay.edits.get_key_value(position));
+    let is_new = |(position, edit): &(_, _)| earlier.overlay.edits.get(*position) != Some(*edit);
+    shortened.into_iter().chain(added_to).filter(is_new).filter_map(|(position, edit)| {
+        // The item that comes back holds the added text already.
+        let injected = injected.get(position).map(|injected| Injected { text: None, ..injected.clone() });
+        Some(Document {
+            name: Kind::StandIn.name(edit.items.first()?.id()),
+            bytes: log::encode(&StandInRecord { injected }),
         })
-    }
+    })
+}
 
-    fn checkpoint_document(&self, decision: Digest) -> Option<Document> {
-        let (chain, overlay) = (self.scene.chain, &self.in_force.overlay);
-        let fold = overlay.fold.as_ref()?;
-        let from_checkpoint =
-            view::slots(chain, overlay).into_iter().skip_while(|slot| slot.source != Source::Checkpoint);
-        let joined = overlay
-            .first_apart()
-            .checked_sub(1)
-            .filter(|_| fold.joined)
-            .and_then(|position| overlay.shown(chain, position).first());
-        let record =
-            CheckpointRecord { decision, view_len: from_checkpoint.count(), joined: joined.cloned() };
-        Some(Document { name: Kind::Checkpoint.name(fold.checkpoint.id()), bytes: log::encode(&record) })
-    }
+fn checkpoint_document(context: &Context<'_>, overlay: &Overlay, decision: Digest) -> Option<Document> {
+    let (chain, fold) = (context.scene.chain, overlay.fold.as_ref()?);
+    let from_checkpoint =
+        view::slots(chain, overlay).into_iter().skip_while(|slot| slot.source != Source::Checkpoint);
+    let joined = fold.joined.then(|| overlay.shown(chain, fold.cut).first()).flatten();
+    let record = CheckpointRecord { decision, view_len: from_checkpoint.count(), joined: joined.cloned() };
+    Some(Document { name: Kind::Checkpoint.name(fold.checkpoint.id()), bytes: log::encode(&record) })
+}
 
-    fn send_state(&self) -> SendState {
-        let (scene, chain, base) = (&self.scene, self.scene.chain, self.subject.base);
-        let counted = scene.counted(&self.in_force.overlay);
-        let new_items: Tokens =
-            chain.items()[self.seen()..].iter().map(|item| item.tokens(scene.counter)).sum();
-        let history =
-            base.map_or(Tokens::ZERO, |base| base.state.unfolded - base.state.head_tokens) + new_items;
-        let keeps_items = self.subject.engine.config().keep_originals()
-            || matches!(self.subject.keeper, Keeper::Pleat { .. });
-        SendState {
-            len: chain.len(),
-            tip: chain.len().checked_sub(1).filter(|_| keeps_items).map(|last| chain.handle(last)),
-            base: base.filter(|_| !self.is_moving()).map(|base| base.sequence),
-            unsent: self.subject.options.record_only,
-            decision: self.in_force.id,
-            head: self.head.id.clone(),
-            model: self.terms.model.clone(),
-            window: scene.budget.limits.window,
-            counted: counted.tokens,
-            estimated: scene.gauge.prompt(counted).tokens,
-            unfolded: scene.head.tokens + history,
-            media: counted.media,
-            unfolded_media: chain.items().iter().map(Item::media_tokens).sum(),
-            head_tokens: scene.head.tokens,
-            unpriced: self.terms.prices().is_none(),
-            rewrote: self.rewrote.clone(),
-            skip: self.skip,
-            branch: self.branch.clone(),
-        }
+/// The send's place and its sizes.
+fn measured(context: &Context<'_>, in_force: &InForce) -> SendState {
+    let (input, scene, chain) = (context.input, &context.scene, context.scene.chain);
+    let counted = scene.counted(&in_force.overlay);
+    // Counting every item again would cost a restarted process more than the rest of the call.
+    let is_edited =
+        context.client().is_some_and(|client| client.revisions.as_ref().is_some_and(|it| !it.is_empty()));
+    let (known, counted_from) = input
+        .base
+        .filter(|_| !is_edited)
+        .map_or((Tokens::ZERO, 0), |base| (base.state.unfolded - base.state.head_tokens, base.state.len));
+    let new: Tokens = (counted_from..chain.len())
+        .flat_map(|position| chain.sent(position))
+        .map(|item| item.tokens(scene.counter))
+        .sum();
+    let keeps_items = input.engine.config().keep_originals() || context.client().is_none();
+    SendState {
+        len: chain.len(),
+        tip: chain.len().checked_sub(1).filter(|_| keeps_items).map(|last| chain.handle(last)),
+        base: input.base.filter(|_| !context.is_moving()).map(|base| base.sequence),
+        unsent: input.options.record_only,
+        decision: in_force.id,
+        head: context.head.id.clone(),
+        model: context.profile.model.clone(),
+        window: scene.budget.limits.window,
+        counted: counted.tokens,
+        estimated: scene.gauge.prompt(counted).tokens,
+        unfolded: scene.head.tokens + known + new,
+        media: counted.media,
+        unfolded_media: chain.all_sent().map(|(_, item)| Item::media_tokens(item)).sum(),
+        head_tokens: scene.head.tokens,
+        unpriced: context.profile.prices().is_none(),
+        ..SendState::default()
     }
+}
 
-    fn report(&self, state: &SendState) -> Report {
-        let (scene, overlay, leading) = (&self.scene, &self.in_force.overlay, self.subject.head.items.len());
-        let mut rungs = self.rungs.clone();
-        rungs.sort_unstable();
-        rungs.dedup();
-        let capped = || self.capped_from(0).last().map(|position| scene.chain.handle(position));
-        let lowers_output = self.terms.output_counts() && !self.server_compacts();
-        let lowered_output_limit = scene.budget.lowered_output(state.estimated).filter(|_| lowers_output);
-        Report {
-            conversation: Some(self.subject.conversation.id.clone()),
-            dialect: scene.dialect,
-            model: state.model.clone(),
-            window: state.window,
-            window_source: self.terms.window().1,
-            trigger: scene.budget.trigger,
-            tokens_before: scene.gauge.prompt(state.whole()).tokens,
-            tokens_after: state.estimated,
-            items_before: leading + scene.chain.len(),
-            items_after: leading + self.view().len(),
-            changed: !overlay.is_empty() || lowered_output_limit.is_some(),
-            replayed: self.subject.base.is_some_and(|base| !base.in_force.overlay.is_empty()),
-            rungs,
-            fold: match &self.rewrote {
-                Some(Rewrote::Fold(fold)) => Some(fold.clone()),
-                _ => None,
-            },
-            skip: self.skip,
-            handle: self.in_force.undo.as_ref().and_then(|undo| undo.span.clone()).or_else(capped),
-            lowered_output_limit,
-        }
+/// The report, but for the rungs that ran and their fold.
+fn report(context: &Context<'_>, in_force: &InForce, state: &SendState) -> Report {
+    let (input, scene, overlay) = (context.input, &context.scene, &in_force.overlay);
+    let capped = || capped_from(context, overlay, 0).last().map(|position| scene.chain.handle(position));
+    let lowers_output = context.profile.output_counts() && !context.server_compacts();
+    let lowered_output_limit = scene.budget.lowered_output(state.estimated).filter(|_| lowers_output);
+    Report {
+        conversation: Some(input.conversation.id.clone()),
+        dialect: scene.dialect,
+        model: state.model.clone(),
+        window: state.window,
+        window_source: context.profile.window().1,
+        trigger: scene.budget.trigger,
+        tokens_before: scene.gauge.prompt(state.whole()).tokens,
+        tokens_after: state.estimated,
+        items_before: input.head.items.len() + state.sent_len(),
+        items_after: input.head.items.len() + view::slots(scene.chain, overlay).len(),
+        changed: !overlay.is_empty() || lowered_output_limit.is_some(),
+        replayed: input.base.is_some_and(|base| !base.in_force.overlay.is_empty()),
+        rungs: Vec::new(),
+        fold: None,
+        skip: state.skip,
+        handle: in_force.undo.as_ref().and_then(|undo| undo.span.clone()).or_else(capped),
+        lowered_output_limit,
+        warnings: Vec::new(),
     }
+}
 
-    fn note_events(&mut self, report: &Report, memory: &Memory) {
-        let chain = self.scene.chain;
-        let created = |position| EventKind::ArtifactCreated {
-            handle: chain.handle(position),
-            kind: "capped".to_owned(),
-            bytes: chain.items()[position].raw().len(),
-        };
-        let created: Vec<_> = self.capped_from(self.seen()).map(created).collect();
-        self.events.extend(created);
-        self.events.extend(report.fold.clone().map(EventKind::FoldRecorded));
-        // A fold that was announced needs its ending, also when another writer made it first.
-        let overtaken = (memory.announced && report.fold.is_none()).then_some(SkipReason::AlreadyFolded);
-        let skip = self.skip.filter(|reason| !reason.is_silent()).or(overtaken);
-        self.events.extend(skip.map(|reason| EventKind::FoldSkipped { reason }));
-    }
+fn closing_events(
+    context: &Context<'_>,
+    overlay: &Overlay,
+    report: &Report,
+    earlier: &EarlierAttempts,
+) -> Vec<EventKind> {
+    let chain = context.scene.chain;
+    let created = capped_from(context, overlay, context.seen()).map(|position| EventKind::ArtifactCreated {
+        handle: chain.handle(position),
+        kind: "capped".to_owned(),
+        bytes: chain.items()[position].raw().len(),
+    });
+    // A fold that was announced needs its ending, also when another writer made it first.
+    let overtaken = (earlier.announced && report.fold.is_none()).then_some(SkipReason::AlreadyFolded);
+    let skip = report.skip.filter(|reason| !reason.is_silent()).or(overtaken);
+    let recorded = report.fold.clone().map(EventKind::FoldRecorded);
+    created.chain(recorded).chain(skip.map(|reason| EventKind::FoldSkipped { reason })).collect()
+}
 
-    /// The capped items from `position` on, whose originals can be read back.
-    fn capped_from(&self, position: usize) -> impl Iterator<Item = usize> {
-        let keeps = self.subject.engine.config().keep_originals();
-        let edits = self.in_force.overlay.edits.range(position..);
-        edits.filter(move |(_, edit)| keeps && edit.kind == EditKind::Cap).map(|(position, _)| *position)
-    }
-
-    fn view(&self) -> Vec<&Item> {
-        view::slots(self.scene.chain, &self.in_force.overlay).into_iter().map(|slot| slot.item).collect()
-    }
+/// The capped items from `position` on, whose originals can be read back.
+fn capped_from<'a>(
+    context: &Context<'_>,
+    overlay: &'a Overlay,
+    position: usize,
+) -> impl Iterator<Item = usize> + 'a {
+    let keeps = context.input.engine.config().keep_originals();
+    let edits = overlay.edits.range(position..);
+    edits.filter(move |(_, edit)| keeps && edit.kind == EditKind::Cap).map(|(position, _)| *position)
 }

@@ -4,23 +4,24 @@
 //! history it describes.
 
 mod lease;
+mod reserve;
 mod task;
 
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 use std::{panic, thread};
 
-use pleat_core::Digest;
-use pleat_core::ladder::{Opening, Scene};
+use pleat_core::ladder::{FirstItem, Scene};
 use pleat_core::overlay::{Narrative, Overlay};
 use pleat_core::summary::SummaryFailure;
-use pleat_store::{ConversationKey, Document, Write};
+use pleat_core::{Digest, Handle};
+use pleat_store::{ConversationKey, ConversationRecord, Document, StateChange, Write};
 
 use self::lease::Lease;
 use self::task::Task;
-use super::decide::Subject;
-use super::terms::Terms;
-use super::{Engine, PrepareOptions};
+use super::decide::{DecisionInput, HistoryOwner};
+use super::profile::ModelProfile;
+use super::{Engine, PrepareOptions, until_uncontested};
 use crate::log::records::{ConversationState, Narration};
 use crate::log::{self, Kind};
 use crate::{AgentModel, Error, EventKind, Summarizer};
@@ -36,9 +37,9 @@ pub(crate) enum Writer {
 }
 
 /// What a narrative is to cover.
-pub(crate) struct Order {
+pub(crate) struct NarrativeScope {
     pub(crate) previous: Option<Narrative>,
-    pub(crate) opening: Opening,
+    pub(crate) first_item: FirstItem,
     /// How many items it should cover.
     pub(crate) up_to: usize,
     pub(crate) focus: Option<String>,
@@ -54,7 +55,7 @@ pub(crate) enum Progress {
 
 /// What one attempt at a request hands to the next, should its commit lose a race.
 #[derive(Default)]
-pub(crate) struct Memory {
+pub(crate) struct EarlierAttempts {
     /// A narrative, which need not be paid for again.
     obtained: Option<Obtained>,
     /// Whether listeners have been told that a fold began.
@@ -65,7 +66,7 @@ struct Obtained {
     id: Digest,
     narration: Narration,
     /// The last link that it covers, and the edition of the items.
-    subject: (Option<Digest>, Option<u64>),
+    covered: (Option<Digest>, Option<u64>),
     /// Held until the commit, since a conversation that does not exist yet has no place for the narrative.
     _lease: Option<Arc<Lease>>,
 }
@@ -76,14 +77,17 @@ struct Writing {
     lease: Arc<Lease>,
 }
 
-impl Memory {
+impl EarlierAttempts {
+    pub(crate) fn has_a_narrative(&self) -> bool {
+        self.obtained.is_some()
+    }
     pub(crate) fn document(&self) -> Option<Document> {
         self.obtained.as_ref().map(|obtained| document(&obtained.id, &obtained.narration))
     }
 }
 
 /// All that is needed to write one narrative, on any thread.
-pub(crate) struct Commission {
+pub(crate) struct NarrativeJob {
     engine: Engine,
     conversation: ConversationKey,
     id: Digest,
@@ -128,20 +132,21 @@ impl Engine {
     }
 }
 
-impl Commission {
-    /// `None` if nobody can write a narrative, or the previous one covers the order already.
+impl NarrativeJob {
+    /// `None` if nobody can write a narrative, or the previous one covers the scope already.
     pub(crate) fn new(
-        subject: &Subject<'_>,
-        terms: &Terms,
+        input: &DecisionInput<'_>,
+        profile: &ModelProfile,
         scene: &Scene<'_>,
         overlay: &Overlay,
-        order: Order,
-        edition: Option<u64>,
+        scope: NarrativeScope,
     ) -> Option<Self> {
-        let (engine, chain, conversation) = (subject.engine, subject.chain, subject.conversation.clone());
-        let from = order.previous.as_ref().map_or(0, |previous| previous.covers);
-        let base = subject.base.map_or(0, |base| base.sequence).to_le_bytes();
-        let focus = order.focus.as_deref().unwrap_or_default().as_bytes();
+        let edition =
+            if let HistoryOwner::Pleat { edition, .. } = input.owner { Some(edition) } else { None };
+        let (engine, chain, conversation) = (input.engine, input.chain, input.conversation.clone());
+        let from = scope.previous.as_ref().map_or(0, |previous| previous.covers);
+        let base = input.base.map_or(0, |base| base.sequence).to_le_bytes();
+        let focus = scope.focus.as_deref().unwrap_or_default().as_bytes();
         let id = Digest::of_fields(&[
             conversation.tenant.as_bytes(),
             conversation.id.as_bytes(),
@@ -149,8 +154,8 @@ impl Commission {
             &base,
             focus,
         ]);
-        let writer = engine.writer(subject.options).filter(|_| from < order.up_to)?;
-        let task = Arc::new(Task::new(subject, terms, scene, overlay, order, writer));
+        let writer = engine.writer(input.options).filter(|_| from < scope.up_to)?;
+        let task = Arc::new(Task::new(input, profile, scene, overlay, scope, writer));
         Some(Self {
             engine: engine.clone(),
             conversation,
@@ -165,6 +170,11 @@ impl Commission {
         self.id
     }
 
+    /// About what it will cost, in uncached input tokens of the agent's model.
+    pub(crate) fn estimated_cost(&self, agent: &ModelProfile) -> f64 {
+        self.task.estimated_cost(&self.engine, agent)
+    }
+
     pub(crate) fn begin_in_background(self) {
         // The request is already stored and must go out. Without a narrative begun, a later one begins it.
         if let Err(error) = self.begin() {
@@ -177,12 +187,14 @@ impl Commission {
         mut self,
         begun: Option<Digest>,
         may_begin: bool,
-        memory: &mut Memory,
+        earlier: &mut EarlierAttempts,
     ) -> Result<Option<Narration>, Error> {
-        if let Some(obtained) =
-            memory.obtained.take().filter(|obtained| obtained.subject == self.subject_of(&obtained.narration))
+        if let Some(obtained) = earlier
+            .obtained
+            .take()
+            .filter(|obtained| obtained.covered == self.covered_by(&obtained.narration))
         {
-            return Ok(Some(memory.obtained.insert(obtained).narration.clone()));
+            return Ok(Some(earlier.obtained.insert(obtained).narration.clone()));
         }
         self.id = begun.unwrap_or(self.id);
         let config = self.engine.config();
@@ -205,9 +217,9 @@ impl Commission {
             }
             thread::sleep(POLL);
         };
-        let subject = self.subject_of(&narration);
-        memory.obtained =
-            Some(Obtained { id: self.id, narration: narration.clone(), subject, _lease: lease });
+        let covered = self.covered_by(&narration);
+        earlier.obtained =
+            Some(Obtained { id: self.id, narration: narration.clone(), covered, _lease: lease });
         Ok(Some(narration))
     }
 
@@ -220,10 +232,18 @@ impl Commission {
         let (sender, receiver) = mpsc::channel();
         let (engine, conversation, task) =
             (self.engine.clone(), self.conversation.clone(), Arc::clone(&self.task));
-        let (held, commission) =
-            (Arc::clone(&lease), Self { engine, conversation, task, links: (0, Vec::new()), ..*self });
+        let (held, job) = (
+            Arc::clone(&lease),
+            Self {
+                engine,
+                conversation,
+                task,
+                links: (0, Vec::from_iter(self.links.1.last().copied())),
+                ..*self
+            },
+        );
         let spawned = crate::caller::spawn("pleat-narrator", move || {
-            let narration = commission.write();
+            let narration = job.write();
             drop(held);
             // Nobody may be waiting any more.
             sender.send(narration).ok();
@@ -246,21 +266,32 @@ impl Commission {
 
     /// Stores the narrative, unless its conversation is gone or was rewritten meanwhile.
     fn store(&self, narration: &Narration) -> Result<(), Error> {
-        let Some(record) = self.engine.store().conversation(&self.conversation)? else { return Ok(()) };
-        let state: ConversationState = log::decode("conversation", &record.state)?;
-        if state.owned.map(|owned| owned.edition) != self.edition {
-            return Ok(());
-        }
-        let mut write = Write::to(self.conversation.clone(), self.engine.now());
-        write.documents.push(document(&self.id, narration));
-        Ok(self.engine.store().commit(&[write])?)
+        let store = self.engine.store();
+        until_uncontested(|| {
+            let Some(record) = store.conversation(&self.conversation)? else { return Ok(()) };
+            let state: ConversationState = log::decode("conversation", &record.state)?;
+            let mut write = Write::to(self.conversation.clone(), self.engine.now());
+            if let Some(owned) = state.owned {
+                // A conversation that was forgotten and begun again under its id has none of the old items.
+                let newest =
+                    self.links.1.last().map(|link| store.entry(&self.conversation, &Handle::of_item(link)));
+                if Some(owned.edition) != self.edition || newest.transpose()?.flatten().is_none() {
+                    return Ok(());
+                }
+                // The state is written unchanged, so that the commit fails if a rewrite comes first.
+                let ConversationRecord { revision, dialect, state, .. } = record;
+                write.state = Some(StateChange { expected_revision: revision, dialect, state });
+            }
+            write.documents.push(document(&self.id, narration));
+            Ok(store.commit(&[write])?)
+        })
     }
 
     fn stored(&self) -> Result<Option<Narration>, Error> {
         Kind::Narrative.find(self.engine.store(), &self.conversation, &self.id)
     }
 
-    fn subject_of(&self, narration: &Narration) -> (Option<Digest>, Option<u64>) {
+    fn covered_by(&self, narration: &Narration) -> (Option<Digest>, Option<u64>) {
         let (first, links) = &self.links;
         (narration.covers.checked_sub(first + 1).and_then(|index| links.get(index)).copied(), self.edition)
     }

@@ -11,12 +11,12 @@ use pleat_core::ladder::Scene;
 use pleat_core::overlay::Overlay;
 use pleat_core::refusal::{self, Refusal};
 use pleat_core::reply::ReplyReader;
-use pleat_core::summary::{self, Brief, SummaryFailure};
+use pleat_core::summary::{self, Brief, SummaryFailure, budget};
 use pleat_core::{Dialect, Tokens, Usage, view};
 
-use super::{Order, Writer};
-use crate::engine::decide::Subject;
-use crate::engine::terms::Terms;
+use super::{NarrativeScope, Writer};
+use crate::engine::decide::{DecisionInput, HistoryOwner};
+use crate::engine::profile::ModelProfile;
 use crate::engine::{Engine, outgoing};
 use crate::log::records::{Answer, Narration};
 use crate::{AgentModel, SummaryRequest};
@@ -57,39 +57,67 @@ struct CachedView {
     /// Folded items that no narrative covers, and the room for them.
     uncovered: (Vec<Item>, Tokens),
     output: Tokens,
+    /// About what its prompt will use.
+    usage: Usage,
 }
 
 impl Task {
     pub(super) fn new(
-        subject: &Subject<'_>,
-        terms: &Terms,
+        input: &DecisionInput<'_>,
+        profile: &ModelProfile,
         scene: &Scene<'_>,
         overlay: &Overlay,
-        order: Order,
+        scope: NarrativeScope,
         writer: Writer,
     ) -> Self {
-        let from = order.previous.as_ref().map_or(0, |previous| previous.covers);
+        let from = scope.previous.as_ref().map_or(0, |previous| previous.covers);
         let cached = match &writer {
-            Writer::Agent(agent) => CachedView::choose(subject, terms, scene, overlay, from)
+            Writer::Agent(agent) => CachedView::choose(input, profile, scene, overlay, from)
                 .map(|(covers, view)| (covers, Source::View(view, Arc::clone(agent)))),
             Writer::Summarizer(_) => None,
         };
         let (covers, source) = cached.unwrap_or_else(|| {
-            let items = (from..order.up_to).filter_map(|position| match &order.opening {
-                opening if opening.is_checkpoint_at(position) => opening.news(scene.chain, position),
-                _ => scene.chain.items().get(position),
+            let items = (from..scope.up_to).filter_map(|position| match &scope.first_item {
+                first if first.is_checkpoint_at(position) => first.news(scene.chain, position),
+                _ => scene.chain.uncleared(position),
             });
             (
-                order.up_to,
+                scope.up_to,
                 Source::Transcript {
                     items: items.cloned().collect(),
-                    previous: order.previous.map(|previous| previous.text),
+                    previous: scope.previous.map(|previous| previous.text),
                 },
             )
         });
         let (model, window, length) =
-            (subject.fields.model.clone(), scene.budget.limits.window, scene.budget.summary);
-        Self { writer, dialect: scene.dialect, model, window, length, focus: order.focus, covers, source }
+            (input.fields.model.clone(), scene.budget.limits.window, scene.budget.summary);
+        Self { writer, dialect: scene.dialect, model, window, length, focus: scope.focus, covers, source }
+    }
+
+    /// About what it will cost, in uncached input tokens of the agent's model.
+    pub(super) fn estimated_cost(&self, engine: &Engine, agent: &ModelProfile) -> f64 {
+        let usage = match &self.source {
+            Source::View(view, _) => Usage { output: self.length, ..view.usage },
+            Source::Transcript { items, .. } => {
+                let prompt = summary::transcript_size(engine.counter(), items) + INSTRUCTION + self.length;
+                let pieces = prompt.0.div_ceil(self.writers_window().0.max(1));
+                Usage { prompt, output: self.length * pieces, ..Usage::default() }
+            }
+        };
+        match &self.writer {
+            Writer::Agent(_) => budget::cost(&usage, agent.prices()),
+            Writer::Summarizer(summarizer) => {
+                let own = summarizer.model().and_then(|model| engine.config().prices_of(model));
+                budget::cost_of_summarizer(&usage, own, agent.prices())
+            }
+        }
+    }
+
+    fn writers_window(&self) -> Tokens {
+        match &self.writer {
+            Writer::Summarizer(summarizer) => summarizer.window().unwrap_or(self.window),
+            Writer::Agent(_) => self.window,
+        }
     }
 
     pub(super) fn run(&self, engine: &Engine) -> Narration {
@@ -120,10 +148,7 @@ impl Task {
         items: &[Item],
         usage: &mut Vec<Usage>,
     ) -> Result<String, SummaryFailure> {
-        let mut window = match &self.writer {
-            Writer::Summarizer(summarizer) => summarizer.window().unwrap_or(self.window),
-            Writer::Agent(_) => self.window,
-        };
+        let mut window = self.writers_window();
         let mut pass = |window: Tokens| {
             let (counter, brief) = (engine.counter(), brief.within(window));
             let output = (brief.length * OUTPUT_HEADROOM).min(window / 5).max(brief.length);
@@ -187,28 +212,34 @@ impl Task {
 impl CachedView {
     /// The view to ask with, and how many items it covers.
     fn choose(
-        subject: &Subject<'_>,
-        terms: &Terms,
+        input: &DecisionInput<'_>,
+        profile: &ModelProfile,
         scene: &Scene<'_>,
         overlay: &Overlay,
         covered: usize,
     ) -> Option<(usize, Self)> {
-        let base = subject.base.filter(|base| matches!(base.answer, Some(Answer::Accepted { .. })))?;
+        let base = input.base.filter(|base| matches!(base.answer, Some(Answer::Accepted { .. })))?;
         // Uncached, the view costs more than a transcript, which is clipped.
-        if terms.has_gone_cold(base, subject.fields, subject.engine.now()) {
+        if profile.has_gone_cold(base, input.fields, input.engine.now()) {
             return None;
         }
         // In the background the current request is on its way too, and its new items would be paid for twice.
-        let current = (!subject.engine.summarizes_in_background()).then_some((scene.chain.len(), overlay));
-        let mut views = current.into_iter().chain([(base.state.len, &base.in_force.overlay)]);
+        let current = (!input.engine.summarizes_in_background()).then_some((scene.chain.len(), overlay));
+        // Where the client has edited the history, the decisions of the base may stand in for text that is gone.
+        let is_edited = matches!(input.owner, HistoryOwner::Client(client) if client.revisions.is_some());
+        let earlier = if is_edited { overlay } else { &base.in_force.overlay };
+        let mut views = current
+            .into_iter()
+            .chain([(base.state.len, earlier)])
+            .filter(|(len, it)| it.first_apart() <= *len);
         views.find_map(|(len, overlay)| {
-            Some((len, Self::of(subject, scene, len, overlay, covered).filter(|_| len > covered)?))
+            Some((len, Self::of(input, scene, len, overlay, covered).filter(|_| len > covered)?))
         })
     }
 
     /// The first `len` items under `overlay`, if they leave room for the instruction and the narrative.
     fn of(
-        subject: &Subject<'_>,
+        input: &DecisionInput<'_>,
         scene: &Scene<'_>,
         len: usize,
         overlay: &Overlay,
@@ -217,16 +248,16 @@ impl CachedView {
         let (chain, budget) = (scene.chain.prefix(len), &scene.budget);
         let size = Scene { chain, ..*scene }.size(overlay);
         let left = budget.limits.window - size.tokens - scene.gauge.piece(INSTRUCTION);
-        let thinking = subject.fields.thinking_budget.unwrap_or_default();
+        let thinking = input.fields.thinking_budget.unwrap_or_default();
         let output = (budget.summary * OUTPUT_HEADROOM + thinking).min(left);
         if output < budget.summary.scaled(1.25) || !budget.fits_the_wire(size) {
             return None;
         }
-        let uncovered = &chain.items()
-            [covered.max(overlay.cut().saturating_sub(MOST_UNCOVERED)).min(overlay.cut())..overlay.cut()];
+        let uncovered = covered.max(overlay.cut().saturating_sub(MOST_UNCOVERED))..overlay.cut();
+        let uncovered: Vec<_> = uncovered.filter_map(|position| chain.uncleared(position)).cloned().collect();
         let room = scene.gauge.allowance((left - budget.summary * 2).min(budget.room / 12));
         let taken = if uncovered.is_empty() { Tokens::ZERO } else { scene.gauge.piece(room) };
-        let head = outgoing::head(subject.head, overlay).into_owned();
+        let head = outgoing::head(input.head, overlay).into_owned();
         let items = head
             .items
             .iter()
@@ -234,13 +265,22 @@ impl CachedView {
             .cloned()
             .collect();
         let marked = scene.chain.items()[len..].iter().rfind(|item| item.has_mark()).cloned();
-        let adds_mark = outgoing::adds_mark(subject, overlay);
+        // A provider that reports no use of its cache is not taken to have one.
+        let reported = input.base.and_then(|base| base.answer?.usage());
+        let cached_share =
+            if reported.is_some_and(|usage| usage.uncached() == usage.prompt) { 0.0 } else { 1.0 };
+        let adds_mark = outgoing::adds_mark(input, overlay);
         Some(Self {
             head,
             items,
             marked,
             adds_mark,
-            uncovered: (uncovered.to_vec(), room),
+            uncovered: (uncovered, room),
+            usage: Usage {
+                prompt: size.tokens + taken,
+                cache_read: size.tokens.scaled(cached_share),
+                ..Usage::default()
+            },
             output: output.min(left - taken),
         })
     }

@@ -1,10 +1,12 @@
 //! After a rewrite the old bytes never go out again.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use pleat_context::archive::SearchOptions;
-use pleat_context::{Config, Dialect, Engine, NewItem, Rewrite, SummaryRequest, Timestamp, store};
+use pleat_context::{
+    Config, Conversation, Dialect, Engine, NewItem, Rewrite, SummaryRequest, Timestamp, store,
+};
 use pleat_testkit::{Reply, json};
 
 use super::{Agent, WINDOW, captioned_picture, in_each_dialect};
@@ -114,4 +116,45 @@ fn a_confirmation_expires_only_where_that_is_configured() {
         agent.say("And on.", 0);
         assert_eq!(agent.provider.breaks(), breaks);
     }
+}
+
+#[test]
+fn a_narrative_is_not_stored_just_after_a_redaction_of_its_source() {
+    // The writer reads the clock between its look at the conversation and its commit.
+    let (is_written, chat) = (Arc::new(AtomicBool::new(false)), Arc::new(OnceLock::<Conversation>::new()));
+    let (flag, reads, redacted) = (Arc::clone(&is_written), AtomicUsize::new(0), Arc::clone(&chat));
+    let clock = move || {
+        if flag.load(Ordering::SeqCst)
+            && std::thread::current().name() == Some("pleat-narrator")
+            && reads.fetch_add(1, Ordering::SeqCst) == 1
+        {
+            assert!(redacted.get().unwrap().rewrite(&Rewrite::redact("hunter2", "XXX")).unwrap());
+        }
+        Timestamp(0)
+    };
+    let summarizer = move |request: &SummaryRequest| {
+        is_written.store(true, Ordering::SeqCst);
+        Ok(format!(
+            "{} {}",
+            crate::support::story(1),
+            if request.prompt.contains("hunter2") { "hunter2" } else { "" }
+        ))
+    };
+    let store = store::open(":memory:").unwrap();
+    let engine = Engine::builder().store(Arc::clone(&store)).clock(clock).summarizer(summarizer);
+    let chat = chat.get_or_init(|| engine.build().unwrap().conversation("c", Dialect::Chat).unwrap());
+    for step in 0..8 {
+        chat.extend([
+            json!({"role": "user", "content": "Say hunter2."}),
+            json!({"role": "assistant", "content": pleat_testkit::prose(step, 400)}),
+        ])
+        .unwrap();
+    }
+    chat.fold(&pleat_context::PrepareOptions::new()).unwrap();
+
+    let narratives = store.documents(&store.conversations(None, 1).unwrap()[0].key, "narrative/").unwrap();
+    assert!(!chat.items().unwrap()[0].display.contains("hunter2") && !narratives.is_empty());
+    assert!(
+        narratives.iter().all(|narrative| !String::from_utf8_lossy(&narrative.bytes).contains("hunter2"))
+    );
 }

@@ -9,7 +9,7 @@ use pleat_core::message::Role;
 use pleat_store::ConversationKey;
 use serde::de::DeserializeOwned;
 
-use super::Engine;
+use crate::Engine;
 use crate::Error;
 use crate::log::records::{CheckpointRecord, Injected, StandInRecord};
 use crate::log::{self, Kind};
@@ -61,6 +61,6 @@ fn find<T: DeserializeOwned>(
     item: &Item,
 ) -> Result<Option<(ConversationKey, T)>, Error> {
     let name = kind.name(item.id());
-    let found = engine.store().find_document(engine.tenant(), &name)?;
+    let found = engine.store().find_document(engine.namespace(), &name)?;
     found.map(|(conversation, bytes)| Ok((conversation, log::decode(&name, &bytes)?))).transpose()
 }

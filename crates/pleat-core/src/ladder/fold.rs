@@ -17,7 +17,7 @@ use crate::{Handle, Tokens};
 const FRAMING: Tokens = Tokens(24);
 
 /// A fold that is known to fit, and lacks only its narrative.
-pub struct Draft<'a> {
+pub struct PlannedFold<'a> {
     pub(super) scene: Scene<'a>,
     pub(super) shrunk: Shrunk,
     pub(super) cut: usize,
@@ -29,7 +29,7 @@ pub struct Draft<'a> {
     carried: Vec<Carried>,
     /// The size of the history that was in view before.
     unfolded: Tokens,
-    opening: Opening,
+    first_item: FirstItem,
     attachments: Vec<Attachment>,
 }
 
@@ -39,14 +39,14 @@ pub struct Inheritance {
     /// All that was folded before.
     pub ledger: Ledger,
     /// What the chain's first item is.
-    pub opening: Opening,
+    pub first_item: FirstItem,
     /// Texts that are pinned once the item that they came with is folded.
     pub attachments: Vec<Attachment>,
 }
 
 /// What a chain's first item is.
 #[derive(Clone, Debug, Default)]
-pub enum Opening {
+pub enum FirstItem {
     /// An item like any other.
     #[default]
     Plain,
@@ -57,12 +57,12 @@ pub enum Opening {
     },
 }
 
-impl Opening {
+impl FirstItem {
     /// What the item at `position` of `chain` adds to the story, as the person wrote it.
     pub fn news<'a>(&'a self, chain: Chain<'a>, position: usize) -> Option<&'a Item> {
         match self {
             Self::Checkpoint { joined } if position == 0 => joined.as_ref(),
-            _ => Some(chain.display(position)),
+            _ => chain.quoted(position),
         }
     }
 
@@ -92,7 +92,7 @@ pub struct Folded {
     pub ledger: Ledger,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> PlannedFold<'a> {
     /// Folds up to `cut`, and further if the request would not fit.
     pub fn new(
         scene: &Scene<'a>,
@@ -100,9 +100,9 @@ impl<'a> Draft<'a> {
         inherited: Inheritance,
         cut: Cut,
     ) -> Result<Self, DoesNotFit> {
-        let Inheritance { ledger, opening, attachments } = inherited;
+        let Inheritance { ledger, first_item, attachments } = inherited;
         let scene = scene.rewritten();
-        let mut draft = Self {
+        let mut planned = Self {
             scene,
             shrunk: Shrunk::of(overlay.clone()),
             cut: overlay.cut(),
@@ -111,14 +111,15 @@ impl<'a> Draft<'a> {
             ledger,
             carried: overlay.fold.as_ref().map(|fold| fold.carried.clone()).unwrap_or_default(),
             unfolded: scene.size(overlay).tokens - scene.budget.head,
-            opening,
+            first_item,
             attachments,
         };
-        draft.pin(scene.pins.range(..draft.cut).copied());
-        draft.retire(cut);
-        draft.shrunk.capped = cap::oversized(&scene, &mut draft.shrunk.overlay, draft.cut..scene.chain.len());
-        squeeze::until_it_fits(&mut draft)?;
-        Ok(draft)
+        planned.pin(scene.pins.range(..planned.cut).copied());
+        planned.retire(cut);
+        planned.shrunk.capped =
+            cap::oversized(&scene, &mut planned.shrunk.overlay, planned.cut..scene.chain.len());
+        squeeze::until_it_fits(&mut planned)?;
+        Ok(planned)
     }
 
     /// How many items the checkpoint stands for; none if squeezing the tail was enough.
@@ -189,15 +190,23 @@ impl<'a> Draft<'a> {
         let first_reply = items.iter().position(|item| item.role() == Role::Assistant).unwrap_or(items.len());
         let subject = |position: usize| standing::subject(items, position, first_reply);
         // An item that crosses the fold stays in view, so the ledger need not repeat it.
-        let retired = span.clone().filter(|position| subject(*position).is_none()).filter_map(|position| {
-            let display = self.opening.news(scene.chain, position)?;
-            let differs = |sent: &&Item| {
-                sent.role() == Role::User
-                    && sent.id() != display.id()
-                    && !self.opening.is_checkpoint_at(position)
-            };
-            let sent = overlay.shown(scene.chain, position).first().filter(differs).map(Item::message);
-            Some(Retired { message: display.message(), sent, handle: scene.chain.handle(position) })
+        let retired = span.clone().filter(|position| subject(*position).is_none()).flat_map(|position| {
+            let handle = scene.chain.handle(position);
+            let own = self.first_item.news(scene.chain, position).map(|quoted| {
+                let differs = |sent: &&Item| {
+                    sent.role() == Role::User
+                        && sent.id() != quoted.id()
+                        && !self.first_item.is_checkpoint_at(position)
+                };
+                let sent = overlay.shown(scene.chain, position).first().filter(differs).map(Item::message);
+                Retired { message: quoted.message(), sent, handle: handle.clone() }
+            });
+            let inserted = scene.chain.inserted(position).map(Item::message);
+            own.into_iter().chain(inserted.map(move |message| Retired {
+                message,
+                sent: None,
+                handle: handle.clone(),
+            }))
         });
         self.ledger.absorb(retired, scene.shapes);
         self.pin(span.clone().filter(|position| scene.is_pinned(*position)));
@@ -205,7 +214,7 @@ impl<'a> Draft<'a> {
             self.ledger.pin(&attachment.label, &attachment.label, &attachment.text);
         }
 
-        for position in span.clone() {
+        for position in span.clone().filter(|position| !scene.chain.sent(*position).is_empty()) {
             if let Some(subject) = subject(position) {
                 let shown = self.shrunk.overlay.shown(scene.chain, position).iter();
                 self.carried.retain(|earlier| earlier.subject != subject);
@@ -216,8 +225,8 @@ impl<'a> Draft<'a> {
     }
 
     fn pin(&mut self, positions: impl Iterator<Item = usize>) {
-        for position in positions.filter(|position| !self.opening.is_checkpoint_at(*position)) {
-            let item = &self.scene.chain.items()[position];
+        for position in positions.filter(|position| !self.first_item.is_checkpoint_at(*position)) {
+            let Some(item) = self.scene.chain.uncleared(position) else { continue };
             self.ledger.pin(
                 self.scene.chain.handle(position).as_str(),
                 item.role().as_str(),
@@ -275,7 +284,7 @@ impl<'a> Draft<'a> {
             let display = chain.display(position);
             shown.filter(|shown| shown.role() == display.role()).unwrap_or(display).message()
         };
-        (self.cut..chain.len()).map(message).collect()
+        (self.cut..chain.len()).filter(|position| !chain.sent(*position).is_empty()).map(message).collect()
     }
 
     /// Strict chat templates refuse two user messages in a row, so the checkpoint joins one that follows it.

@@ -1,0 +1,260 @@
+//! Carries out the ladder's plan: nothing, a trim, or a fold.
+
+use pleat_core::checkpoint::Ledger;
+use pleat_core::cut::Cut;
+use pleat_core::guards::SkipReason;
+use pleat_core::ladder::{
+    self, Circumstances, Demand, FoldReason, Inheritance, PlannedFold, Rung, Shrunk, Step,
+};
+use pleat_core::overlay::Overlay;
+use pleat_core::policy::Account;
+use pleat_core::summary::SummaryFailure;
+use pleat_core::{Handle, view};
+
+use super::branch::PendingOrders;
+use super::edits::Rebuild;
+use super::story::{self, PreviousFold, Readiness, Story};
+use super::take_back::TakenBack;
+use super::{Context, State, admit};
+use crate::engine::inject;
+use crate::engine::narrator::{EarlierAttempts, NarrativeJob};
+use crate::log::packed::{self, Unpacked};
+use crate::log::records::{Answer, Undo};
+use crate::log::{self, Kind};
+use crate::{Error, EventKind, FoldReport};
+
+/// What calls for a fold whatever the request's size.
+#[derive(Clone, Copy)]
+pub(super) struct Demands<'a> {
+    pub(super) orders: &'a PendingOrders,
+    pub(super) taken_back: &'a TakenBack,
+    pub(super) rebuild: Option<&'a Rebuild>,
+}
+
+/// What came of climbing the ladder.
+#[derive(Default)]
+pub(super) struct Shrinking {
+    /// The fold or prune that was made.
+    pub(super) fold: Option<FoldReport>,
+    pub(super) rungs: Vec<Rung>,
+    pub(super) ledger: Option<NewLedger>,
+    /// Why none was made.
+    pub(super) skip: Option<SkipReason>,
+    /// A narrative to begin once the send is stored.
+    pub(super) job: Option<NarrativeJob>,
+    pub(super) events: Vec<EventKind>,
+}
+
+/// The ledger of a fold made for this request.
+pub(super) struct NewLedger {
+    pub(super) ledger: Ledger,
+    /// The stored one that it goes on from, if this conversation has that.
+    pub(super) previous: Option<Unpacked>,
+}
+
+impl Shrinking {
+    fn skipped(reason: SkipReason, job: Option<NarrativeJob>) -> Self {
+        Self { skip: Some(reason), job, ..Self::default() }
+    }
+}
+
+pub(super) fn shrink(
+    context: &Context<'_>,
+    mut state: State,
+    demands: Demands<'_>,
+    earlier: &mut EarlierAttempts,
+) -> Result<(State, Shrinking), Error> {
+    let demand = demands.strongest(context);
+    let plan = |demand| {
+        ladder::plan(&context.scene, &state.in_force.overlay, &circumstances(context, &state, demand))
+    };
+    let mut step = plan(demand)?;
+    if demands.taken_back.repinned && !matches!(step, Step::Fold(reason, _) if !reason.is_optional()) {
+        step = plan(Some(Demand::Rewrite { cut: state.in_force.overlay.cut() }))?;
+    }
+    let (mut state, shrinking) = match step {
+        Step::Leave { reason, fold_is_near } => {
+            if reason == SkipReason::NothingToFold && demand.is_none() {
+                state.branch.guards.found_nothing(context.now);
+            }
+            let is_due = fold_is_near && state.branch.narrative.is_none();
+            let job = is_due.then(|| story::begin_ahead(context, &mut state, None)).transpose()?;
+            (state, Shrinking::skipped(reason, job.and_then(Readiness::into_job)))
+        }
+        Step::Trim(reason, trimmed) => {
+            announce(context, &state, reason, earlier);
+            adopt(context, state, reason, trimmed, None)
+        }
+        Step::Fold(reason, cut) => fold(context, state, (reason, cut), demands, earlier)?,
+    };
+    if let Some(account) = context.account.filter(|_| !context.repeats_base()) {
+        let scene = context.rewritten_if(shrinking.fold.is_some()).scene;
+        state.branch.rent += account.rent(&scene.budget, scene.size(&state.in_force.overlay).tokens);
+    }
+    Ok((state, shrinking))
+}
+
+impl Demands<'_> {
+    fn strongest(&self, context: &Context<'_>) -> Option<Demand> {
+        let restart =
+            self.taken_back.ends_the_turn.then_some(Demand::Rewrite { cut: context.scene.chain.len() });
+        let overflowed =
+            context.profile.settings.auto && matches!(context.answer(), Some(Answer::Overflow { .. }));
+        let rebuild = self.rebuild.filter(|_| !self.taken_back.unfolded);
+        restart
+            .or(self.orders.demand)
+            .or(overflowed.then_some(Demand::Overflow))
+            .or(rebuild.map(|rebuild| Demand::Rewrite { cut: rebuild.cut }))
+    }
+
+    /// Whether all that is asked for is the checkpoint again, after the client edited what it stands for.
+    fn only_rebuild(&self, reason: FoldReason) -> bool {
+        self.rebuild.is_some() && self.orders.demand.is_none() && reason == FoldReason::Ordered
+    }
+}
+
+fn circumstances(context: &Context<'_>, state: &State, demand: Option<Demand>) -> Circumstances {
+    let resumed_at = context.resumed(&state.in_force).map(|resumed| resumed.record.view_len);
+    // Two requests for one history must get one view, so the second gains no reason to fold.
+    let unhurried = |account| Account { rent_paid: 0.0, cache_is_cold: false, ..account };
+    Circumstances {
+        now: context.now,
+        guards: state.branch.guards,
+        account: context
+            .account
+            .map(|account| if context.repeats_base() { unhurried(account) } else { account }),
+        demand,
+        server_compacts: context.server_compacts(),
+        folded_at: state.in_force.overlay.fold.as_ref().map(|fold| fold.made_at).or(resumed_at),
+    }
+}
+
+fn fold(
+    context: &Context<'_>,
+    mut state: State,
+    (reason, cut): (FoldReason, Cut),
+    demands: Demands<'_>,
+    earlier: &mut EarlierAttempts,
+) -> Result<(State, Shrinking), Error> {
+    let (scene, focus) = (&context.scene, demands.orders.focus.as_deref());
+    let readiness = story::readiness(context, &mut state, reason, focus)?;
+    if let Readiness::Wait(skip, job) = readiness {
+        return Ok((state, Shrinking::skipped(skip, job)));
+    }
+    let is_rebuild = demands.only_rebuild(reason);
+    let told_reason = if is_rebuild { FoldReason::ClientEdit } else { reason };
+    announce(context, &state, told_reason, earlier);
+
+    let (mut overlay, mut events) = (state.in_force.overlay.clone(), Vec::new());
+    if context.decided_base().is_some() && !is_rebuild {
+        overlay.instructions = admit::standing_context(context, &mut state, &mut events);
+    }
+    let previous = PreviousFold::of(context, &state.in_force, demands.rebuild)?;
+    let (inherited, stored_ledger) = inheritance(context, &state, &previous)?;
+    let planned = PlannedFold::new(scene, &overlay, inherited, cut)?;
+
+    // A checkpoint that is only written again has nothing new to tell.
+    let is_rewrite = is_rebuild || matches!(demands.orders.demand, Some(Demand::Rewrite { .. }));
+    let story = match readiness {
+        _ if is_rewrite || planned.cut() <= overlay.cut() => Story::unchanged(previous, None),
+        Readiness::OverBudget => Story::unchanged(previous, Some(SummaryFailure::OverBudget)),
+        _ => story::obtain(context, &mut state, reason, previous.extended(planned.cut(), focus), earlier)?,
+    };
+    let could_stay = reason != FoldReason::Overflow && scene.budget.fits(scene.size(&state.in_force.overlay));
+    if could_stay && !is_rebuild && story.is_reason_to_keep_the_history(context) {
+        return Ok((state, Shrinking { events, ..Shrinking::skipped(SkipReason::SummaryFailed, None) }));
+    }
+
+    let folded =
+        planned.finish(story.narrative, &context.input.engine.sections(&context.input.conversation.id));
+    let weight = |overlay: &Overlay| scene.budget.weight(scene.rewritten().size(overlay));
+    let (before, after) = (weight(&state.in_force.overlay), weight(&folded.shrunk.overlay));
+    let skip = if after >= before && could_stay && reason != FoldReason::Ordered {
+        state.branch.guards.folded(before, after, context.now);
+        SkipReason::Ineffective
+    } else if folded.shrunk.rungs().is_empty() {
+        // A rewrite with no checkpoint to write still has its repairs.
+        if reason == FoldReason::Ordered {
+            state.in_force.overlay = folded.shrunk.overlay;
+        }
+        SkipReason::NothingToFold
+    } else {
+        let ledger =
+            folded.shrunk.folded.then_some(NewLedger { ledger: folded.ledger, previous: stored_ledger });
+        let (state, shrinking) = adopt(context, state, told_reason, folded.shrunk, story.failure);
+        return Ok((state, Shrinking { ledger, events, ..shrinking }));
+    };
+    Ok((state, Shrinking { events, ..Shrinking::skipped(skip, None) }))
+}
+
+/// What a fold goes on from, and its ledger as this conversation has stored it.
+fn inheritance(
+    context: &Context<'_>,
+    state: &State,
+    previous: &PreviousFold,
+) -> Result<(Inheritance, Option<Unpacked>), Error> {
+    let owner = context.resumed(&state.in_force).map_or(context.holder(), |resumed| &resumed.conversation);
+    let load = |id| packed::load(context.input.engine.store(), owner, &Kind::Ledger.name(&id));
+    let stored = previous.ledger.map(load).transpose()?;
+    let ledger = stored
+        .as_ref()
+        .map(|stored| log::decode(&stored.document.name, &stored.document.bytes))
+        .transpose()?;
+    let inheritance = Inheritance {
+        ledger: ledger.unwrap_or_default(),
+        first_item: previous.first_item.clone(),
+        attachments: inject::attachments(context.injected(&state.in_force)),
+    };
+    Ok((inheritance, stored.filter(|_| owner == context.input.conversation)))
+}
+
+fn announce(context: &Context<'_>, state: &State, reason: FoldReason, earlier: &mut EarlierAttempts) {
+    let input = context.input;
+    if !input.options.dry_run && !std::mem::replace(&mut earlier.announced, true) {
+        let tokens = context.scene.size(&state.in_force.overlay).tokens;
+        input.engine.emit(&input.conversation.id, EventKind::FoldStarted { reason, tokens });
+    }
+}
+
+/// Puts `shrunk` in force.
+fn adopt(
+    context: &Context<'_>,
+    State { mut branch, mut in_force }: State,
+    reason: FoldReason,
+    shrunk: Shrunk,
+    summary_failure: Option<SummaryFailure>,
+) -> (State, Shrinking) {
+    let (scene, chain, leading) = (context.scene, context.scene.chain, context.input.head.items.len());
+    let (before, after) = (scene.size(&in_force.overlay), scene.rewritten().size(&shrunk.overlay));
+    let hidden = if shrunk.folded { shrunk.overlay.cut() } else { chain.len() };
+    let span = chain.links()[..hidden]
+        .last()
+        .map(Handle::of_span)
+        .filter(|_| context.input.engine.config().keep_originals());
+    let report = FoldReport {
+        reason,
+        strategy: shrunk.strategy(),
+        handle: span.clone(),
+        items_before: leading + view::slots(chain, &in_force.overlay).len(),
+        items_after: leading + view::slots(chain, &shrunk.overlay).len(),
+        tokens_before: before.tokens,
+        tokens_after: after.tokens,
+        results_pruned: shrunk.pruned,
+        duration_ms: u64::try_from(context.started.elapsed().as_millis()).unwrap_or(u64::MAX),
+        summary_failure,
+    };
+
+    // Writing a checkpoint again folds nothing more, and the view before it must not come back.
+    let is_rebuild = reason == FoldReason::ClientEdit;
+    if !is_rebuild {
+        branch.guards.folded(scene.budget.weight(before), scene.budget.weight(after), context.now);
+        branch.rent = 0.0;
+    }
+    in_force.undo = Some(Undo { span, made_at: chain.len(), before: in_force.id.filter(|_| !is_rebuild) });
+    in_force
+        .injected
+        .retain(|position, injected| *position >= shrunk.overlay.cut() || injected.outlasts_its_item());
+    let rungs = shrunk.rungs();
+    in_force.overlay = shrunk.overlay;
+    (State { branch, in_force }, Shrinking { fold: Some(report), rungs, ..Shrinking::default() })
+}

@@ -1,0 +1,200 @@
+//! Gets a fold its narrative: ahead of time where it can, and only within the budget for narratives.
+
+use pleat_core::guards::SkipReason;
+use pleat_core::ladder::{FirstItem, FoldReason};
+use pleat_core::overlay::Narrative;
+use pleat_core::settings::OnSummaryFailure;
+use pleat_core::summary::{SummaryFailure, budget};
+use pleat_core::{Digest, Usage};
+
+use super::edits::Rebuild;
+use super::{Context, State};
+use crate::Error;
+use crate::engine::narrator::{EarlierAttempts, NarrativeJob, NarrativeScope, Progress};
+use crate::log::InForce;
+
+/// The narrative for a fold, and why it is not a new one.
+pub(super) struct Story {
+    pub(super) narrative: Option<Narrative>,
+    pub(super) failure: Option<SummaryFailure>,
+}
+
+/// What the last fold left, whether it was made on this chain or came back as its first item.
+pub(super) struct PreviousFold {
+    pub(super) ledger: Option<Digest>,
+    pub(super) first_item: FirstItem,
+    narrative: Option<Narrative>,
+}
+
+/// Whether a fold should be made now, as far as its narrative goes.
+pub(super) enum Readiness {
+    Ready,
+    /// Now, and on the ledger alone.
+    OverBudget,
+    /// Later. There may be a narrative to begin meanwhile.
+    Wait(SkipReason, Option<NarrativeJob>),
+}
+
+impl Story {
+    pub(super) fn unchanged(previous: PreviousFold, failure: Option<SummaryFailure>) -> Self {
+        Self { narrative: previous.narrative, failure }
+    }
+
+    pub(super) fn is_reason_to_keep_the_history(&self, context: &Context<'_>) -> bool {
+        keeps_without_summary(context)
+            && self.failure.as_ref().is_some_and(|failure| *failure != SummaryFailure::OverBudget)
+    }
+}
+
+impl PreviousFold {
+    pub(super) fn of(
+        context: &Context<'_>,
+        in_force: &InForce,
+        rebuild: Option<&Rebuild>,
+    ) -> Result<Self, Error> {
+        let narrative_of = |in_force: &InForce| in_force.overlay.fold.as_ref()?.narrative.clone();
+        let own = rebuild.map_or_else(|| narrative_of(in_force), |rebuild| rebuild.narrative.clone());
+        let Some(resumed) = context.resumed(in_force) else {
+            return Ok(Self { ledger: in_force.ledger, first_item: FirstItem::Plain, narrative: own });
+        };
+        let parent = InForce::load(
+            context.input.engine.store(),
+            &resumed.conversation,
+            Some(resumed.record.decision),
+        )?;
+        Ok(Self {
+            ledger: parent.ledger,
+            first_item: FirstItem::Checkpoint { joined: resumed.record.joined.clone() },
+            // The parent's covers the parent's items, and none of this chain's.
+            narrative: own.or_else(|| Some(Narrative { covers: 0, ..narrative_of(&parent)? })),
+        })
+    }
+
+    /// What the next narrative is to cover.
+    pub(super) fn extended(self, up_to: usize, focus: Option<&str>) -> NarrativeScope {
+        NarrativeScope {
+            previous: self.narrative,
+            first_item: self.first_item,
+            up_to,
+            focus: focus.map(str::to_owned),
+        }
+    }
+}
+
+impl Readiness {
+    pub(super) fn into_job(self) -> Option<NarrativeJob> {
+        if let Self::Wait(_, job) = self { job } else { None }
+    }
+}
+
+/// An optional fold can wait for its narrative without making the agent wait.
+pub(super) fn readiness(
+    context: &Context<'_>,
+    state: &mut State,
+    reason: FoldReason,
+    focus: Option<&str>,
+) -> Result<Readiness, Error> {
+    let (input, keeps) = (context.input, keeps_without_summary(context));
+    if !reason.is_optional() || input.engine.writer(input.options).is_none() {
+        return Ok(Readiness::Ready);
+    }
+    let twin_went_unfolded = context.repeats_base()
+        && input.base.is_some_and(|base| base.state.skip == Some(SkipReason::NarrativePending));
+    let progress = state
+        .branch
+        .narrative
+        .map_or(Ok(Progress::Absent), |id| input.engine.progress(input.conversation, &id))?;
+    Ok(match progress {
+        _ if twin_went_unfolded => Readiness::Wait(SkipReason::NarrativePending, None),
+        // By the next call the cache will be warm again, and the chance gone.
+        _ if reason == FoldReason::ColdCache && !keeps => Readiness::Ready,
+        Progress::Pending => Readiness::Wait(SkipReason::NarrativePending, None),
+        Progress::Done => Readiness::Ready,
+        Progress::Absent if keeps && !state.branch.guards.may_summarize(context.now) => {
+            Readiness::Wait(SkipReason::SummaryFailed, None)
+        }
+        Progress::Absent => begin_ahead(context, state, focus)?,
+    })
+}
+
+/// Has a narrative begun in the background, if narratives are written so.
+pub(super) fn begin_ahead(
+    context: &Context<'_>,
+    state: &mut State,
+    focus: Option<&str>,
+) -> Result<Readiness, Error> {
+    if !context.input.engine.summarizes_in_background() || !state.branch.guards.may_summarize(context.now) {
+        return Ok(Readiness::Ready);
+    }
+    let scope = PreviousFold::of(context, &state.in_force, None)?.extended(context.scene.chain.len(), focus);
+    state.branch.narrative = None;
+    let Some(job) = job_for(context, state, scope) else { return Ok(Readiness::Ready) };
+    if !pay_for(context, state, &job)? {
+        return Ok(Readiness::OverBudget);
+    }
+    state.branch.narrative = Some(job.id());
+    Ok(Readiness::Wait(SkipReason::NarrativePending, Some(job)))
+}
+
+/// The narrative that was begun for this fold, or else a new one if the request can wait for it.
+pub(super) fn obtain(
+    context: &Context<'_>,
+    state: &mut State,
+    reason: FoldReason,
+    scope: NarrativeScope,
+    earlier: &mut EarlierAttempts,
+) -> Result<Story, Error> {
+    let (previous, is_ordered) = (scope.previous.clone(), reason == FoldReason::Ordered);
+    // A narrative that was begun before the user gave a focus does not have it.
+    let begun = state.branch.narrative.take().filter(|_| scope.focus.is_none());
+    let Some(job) = job_for(context, state, scope) else {
+        return Ok(Story { narrative: previous, failure: None });
+    };
+
+    let may_wait = !(reason.is_optional() && context.input.engine.summarizes_in_background());
+    let may_begin = may_wait && (is_ordered || state.branch.guards.may_summarize(context.now));
+    let is_paid_for = is_ordered || begun.is_some() || earlier.has_a_narrative();
+    if may_begin && !is_paid_for && !pay_for(context, state, &job)? {
+        return Ok(Story { narrative: previous, failure: Some(SummaryFailure::OverBudget) });
+    }
+    Ok(match job.obtain(begun, may_begin, earlier)?.map(|narration| (narration.outcome, narration.covers)) {
+        None => Story { narrative: previous, failure: None },
+        Some((Ok(text), covers)) => {
+            state.branch.guards.summary_succeeded();
+            Story { narrative: Some(Narrative { text, covers }), failure: None }
+        }
+        Some((Err(failure), _)) => {
+            state.branch.guards.summary_failed(context.now);
+            Story { narrative: previous, failure: Some(failure) }
+        }
+    })
+}
+
+fn job_for(context: &Context<'_>, state: &State, scope: NarrativeScope) -> Option<NarrativeJob> {
+    NarrativeJob::new(context.input, context.profile, &context.scene, &state.in_force.overlay, scope)
+}
+
+/// Charges a narrative to its branch's credit, or else to the reserve. Says whether either could bear it.
+fn pay_for(context: &Context<'_>, state: &mut State, job: &NarrativeJob) -> Result<bool, Error> {
+    let (engine, profile) = (context.input.engine, context.profile);
+    let (share, cost) = (profile.settings.summary_budget, job.estimated_cost(profile));
+    if let Some(credit) = state.branch.credit.after_narrative(cost) {
+        state.branch.credit = credit;
+        return Ok(true);
+    }
+    // A twin of this request may have paid already.
+    if share >= 1.0 || !matches!(engine.progress(context.input.conversation, &job.id())?, Progress::Absent) {
+        return Ok(true);
+    }
+    let prompt = context.scene.budget.head + context.scene.budget.target;
+    let earned = share * budget::cost(&Usage { prompt, ..Usage::default() }, profile.prices());
+    // A branch with credit of its own has been paid for this call already.
+    engine.draw_on_the_reserve(
+        if state.branch.credit == budget::Credit::default() { earned } else { 0.0 },
+        cost,
+    )
+}
+
+fn keeps_without_summary(context: &Context<'_>) -> bool {
+    context.profile.settings.on_summary_failure == OnSummaryFailure::Keep
+}

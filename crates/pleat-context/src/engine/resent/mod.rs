@@ -1,0 +1,317 @@
+//! Prepares a request whose client keeps the history and resends all of it. Such a conversation is known by
+//! its content.
+
+mod callers;
+mod predecessor;
+mod recent;
+mod returned;
+mod summarized;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use pleat_core::budget::{Budget, Size};
+use pleat_core::chain::{self, Chain};
+use pleat_core::continuity::Anchor;
+use pleat_core::dialect::fields::Fields;
+use pleat_core::dialect::head::Head;
+use pleat_core::guards::SkipReason;
+use pleat_core::item::Item;
+use pleat_core::request::Request;
+use pleat_core::{Dialect, Digest, dialect};
+use pleat_store::{ConversationKey, StateChange, Write};
+
+use self::predecessor::Predecessor;
+pub(super) use self::recent::Recent;
+use self::recent::{Outcome, Remembered};
+pub(crate) use self::returned::{Resumed, StandIns};
+use super::decide::{ClientHistory, Decided, DecisionInput, HistoryOwner, decide};
+use super::narrator::EarlierAttempts;
+use super::profile::ModelProfile;
+use super::{Engine, PrepareOptions, Prepared, Receipt, outgoing, until_uncontested, warnings};
+use crate::log::records::{ConversationState, ItemMeta, Parent, Relation};
+use crate::log::{self, InForce};
+use crate::{DoesNotFit, Error, Report};
+
+const ID_LENGTH: usize = 12;
+
+/// A client's request, taken apart.
+struct ClientRequest<'a> {
+    engine: &'a Engine,
+    options: &'a PrepareOptions,
+    body: &'a Bytes,
+    root: Digest,
+    head: Head,
+    fields: Fields,
+    /// The items as the client sent them.
+    chain: Chain<'a>,
+}
+
+/// The conversation that a request is recorded in.
+struct Destination {
+    key: ConversationKey,
+    state: ConversationState,
+    is_new: bool,
+    /// A write to the conversation that it goes on from.
+    parent: Option<Write>,
+}
+
+pub(super) fn prepare(engine: &Engine, body: Bytes, options: &PrepareOptions) -> Result<Prepared, Error> {
+    let (root, request, earlier) = parse(engine, &body, options)?;
+    let (_, items) = request.head_and_chain();
+    let mut links = earlier.as_ref().map_or(&[][..], |earlier| earlier.links_shared_with(items)).to_vec();
+    chain::extend_links(&mut links, &root, items);
+    let parsed = ClientRequest::new(engine, options, &body, root, &request, &links);
+    if parsed.fields.continues_on_server {
+        return Ok(parsed.passed_through(SkipReason::PartialHistory));
+    } else if items.is_empty() {
+        return parsed.head_alone();
+    }
+
+    let known = earlier.as_ref().map(|earlier| &earlier.outcome.in_force);
+    let mut attempts = EarlierAttempts::default();
+    let (mut prepared, outcome) = until_uncontested(|| parsed.attempt(known, &mut attempts))?;
+    // A preview must not push out the request that the next real one goes on from.
+    let superseded = earlier.as_ref().filter(|earlier| !options.dry_run || earlier.outcome.send.is_none());
+    engine.shared.recent.remember(Remembered::new(root, &request, links, outcome), superseded);
+    if engine.asks_callers_providers() && options.session.is_none() && engine.user().is_none() {
+        prepared.report.warnings.extend(engine.warn_once(warnings::NO_SESSION));
+    }
+    Ok(prepared)
+}
+
+pub(super) fn fits_as_is(engine: &Engine, body: &Bytes, options: &PrepareOptions) -> Result<bool, Error> {
+    let (root, request, _) = parse(engine, body, options)?;
+    let (_, budget, size) =
+        ClientRequest::new(engine, options, body, root, &request, &[]).measured(request.head_and_chain().1);
+    Ok(budget.can_be_sent(size))
+}
+
+fn parse(
+    engine: &Engine,
+    body: &[u8],
+    options: &PrepareOptions,
+) -> Result<(Digest, Request, Option<Arc<Remembered>>), Error> {
+    let dialect = options.dialect.map_or_else(|| dialect::detect(body), Ok)?;
+    let root = root(engine, dialect, options);
+    let mut earlier = None;
+    let request = Request::parse_reusing(dialect, body, |history| {
+        earlier = engine.shared.recent.find(&root, history);
+        earlier.as_ref().map(|earlier| Arc::clone(&earlier.items))
+    })?;
+    Ok((root, request, earlier))
+}
+
+/// The root of a chain: everything that must never share decisions. Part of the stored format.
+fn root(engine: &Engine, dialect: Dialect, options: &PrepareOptions) -> Digest {
+    let mode = if options.shadow { "shadow" } else { "client" };
+    Digest::of_fields(
+        &[mode, engine.namespace(), dialect.as_str(), &options.scope, &engine.shared.assembler_scope]
+            .map(str::as_bytes),
+    )
+}
+
+impl<'a> ClientRequest<'a> {
+    fn new(
+        engine: &'a Engine,
+        options: &'a PrepareOptions,
+        body: &'a Bytes,
+        root: Digest,
+        request: &'a Request,
+        links: &'a [Digest],
+    ) -> Self {
+        let (leading, items) = request.head_and_chain();
+        let head = Head { envelope: request.envelope().clone(), items: leading.to_vec() };
+        Self {
+            engine,
+            options,
+            body,
+            root,
+            fields: Fields::of(&head.envelope, request.items()),
+            head,
+            chain: Chain::new(items, links),
+        }
+    }
+
+    fn attempt(
+        &self,
+        known: Option<&Arc<InForce>>,
+        earlier: &mut EarlierAttempts,
+    ) -> Result<(Prepared, Outcome), Error> {
+        let Self { engine, options, .. } = *self;
+        let mut found = self.predecessor(known)?;
+        let send = (self.chain.links()[self.chain.len() - 1], found.attempt);
+        let (destination, client) = self.destination(&mut found, send)?;
+        let edited = found.edited.as_ref().map(|edited| &edited.history);
+        let input = DecisionInput {
+            engine,
+            conversation: &destination.key,
+            head: &self.head,
+            fields: &self.fields,
+            chain: edited.map_or(self.chain, |history| history.chain()),
+            options,
+            base: found.base.as_ref(),
+            orders: &destination.state.orders,
+            owner: HistoryOwner::Client(&client),
+        };
+        let mut decided = decide(&input, earlier)?;
+        decided.state.is_contested = found.claim.is_contested();
+        if let Some(witnessed) = found.witnessed.filter(|_| found.base.is_none()) {
+            decided.state.branch.witnessed = witnessed;
+        }
+        let body = self.outgoing(&input, &mut decided);
+
+        let mut receipt = Receipt::unrecorded(engine, self.head.envelope.dialect());
+        if options.dry_run {
+            decided.previewed(engine, &destination.key.id);
+        } else {
+            let mut write = self.new_items(&input, &destination, &client);
+            decided.write(&mut write, send.0, send.1, options.session.clone());
+            engine.store().commit(&Vec::from_iter(destination.parent.into_iter().chain([write])))?;
+            decided.committed(engine, &destination.key.id);
+            receipt = receipt.for_send(send.0, send.1, body.len(), decided.sent);
+        }
+        let outcome = Outcome {
+            send: Some(send).filter(|_| !options.dry_run),
+            base: found
+                .base
+                .as_ref()
+                .filter(|_| !options.dry_run && !destination.is_new)
+                .map(|base| (base.key, base.attempt)),
+            in_force: decided.in_force,
+            edited: edited.cloned(),
+        };
+        Ok((Prepared { body, report: decided.report, receipt }, outcome))
+    }
+
+    /// The conversation of the request's base, or else a new one, which may go on from an older.
+    fn destination(
+        &self,
+        found: &mut Predecessor,
+        (link, attempt): (Digest, u32),
+    ) -> Result<(Destination, ClientHistory), Error> {
+        let Self { engine, chain, .. } = *self;
+        let revisions = found.edited.as_mut().map(|edited| std::mem::take(&mut edited.revisions));
+        let mut client =
+            ClientHistory { revisions, starts_afresh: !found.claim.is_granted(), ..ClientHistory::default() };
+        if let Some(base) = found.base.as_ref().filter(|_| found.is_same_conversation) {
+            let state: ConversationState = log::decode("conversation", &base.conversation.state)?;
+            if state.parent.is_some() {
+                client.resumed =
+                    returned::resumed(engine, found.edited.as_ref().map_or(chain, |it| it.history.chain()))?;
+            }
+            return Ok((
+                Destination { key: base.conversation.key.clone(), state, is_new: false, parent: None },
+                client,
+            ));
+        }
+
+        (client.resumed, client.stand_ins) =
+            (returned::resumed(engine, chain)?, returned::stand_ins(engine, chain)?);
+        let parent = |key: &ConversationKey, relation| Parent { id: key.id.clone(), relation };
+        let resumes =
+            client.resumed.as_ref().map(|resumed| &resumed.conversation).or(client.stand_ins.source.as_ref());
+        let mut state = ConversationState {
+            shadow: self.options.shadow,
+            parent: resumes.map(|key| parent(key, Relation::Resumed)),
+            root: Some(self.root),
+            ..ConversationState::default()
+        };
+        if engine.config().keep_originals() {
+            state.title = log::title(&chain.items()[usize::from(client.resumed.is_some())..]);
+        }
+        let summarized =
+            client.resumed.is_none().then(|| self.summarized(found.summarized.take())).transpose()?;
+        let mut write_to_parent = None;
+        if let Some(summarized) = summarized.flatten() {
+            state.parent = Some(parent(&summarized.parent, Relation::Summarized));
+            (client.handover, write_to_parent) = (summarized.handover, summarized.span);
+        }
+        let key = engine.key(&Digest::of_fields(&[&link.0, &attempt.to_le_bytes()]).short(ID_LENGTH));
+        Ok((Destination { key, state, is_new: true, parent: write_to_parent }, client))
+    }
+
+    fn outgoing(&self, input: &DecisionInput<'_>, decided: &mut Decided) -> Bytes {
+        let report = &mut decided.report;
+        report.changed =
+            (report.changed || matches!(self.head.repaired(), Cow::Owned(_))) && !self.options.shadow;
+        if report.changed {
+            outgoing::body(input, &decided.in_force.overlay, report.lowered_output_limit).into()
+        } else {
+            self.body.clone()
+        }
+    }
+
+    /// The write of all that `destination` does not have yet: itself, the new items, and new forms of the old ones.
+    fn new_items(
+        &self,
+        input: &DecisionInput<'_>,
+        destination: &Destination,
+        client: &ClientHistory,
+    ) -> Write {
+        let (chain, at, dialect) = (input.chain, self.engine.now(), self.head.envelope.dialect());
+        let mut write = Write::to(destination.key.clone(), at);
+        write.state = destination.is_new.then(|| StateChange {
+            expected_revision: 0,
+            dialect,
+            state: log::encode(&destination.state),
+        });
+        write.anchor = Some(Anchor::of(&self.root, self.chain.items()).0);
+        if self.engine.config().keep_originals() {
+            let stored = input.base.filter(|base| !destination.is_new && base.state.tip.is_some());
+            write.entries.extend((stored.map_or(0, |base| base.state.len)..chain.len()).map(|position| {
+                let meta =
+                    ItemMeta { position, link: chain.links()[position], at, injected: None, expired: false };
+                log::item_entry(&meta, chain.links()[..position].last(), &chain.items()[position], None)
+            }));
+            log::edits::store_forms(&mut write, chain, client.revisions.as_deref().unwrap_or_default());
+        }
+        write
+    }
+
+    /// The request's limits and size, as far as they are known without the store.
+    fn measured(&self, items: &[Item]) -> (ModelProfile, Budget, Size) {
+        let profile = ModelProfile::declared(self.engine, &self.fields, self.options);
+        let (gauge, head) = (profile.gauge(None), self.engine.head_facts(&self.head, items).size(&self.head));
+        let counted = head + items.iter().map(|item| Size::of(item, self.engine.counter())).sum();
+        let budget = profile.plain_budget(&self.fields, gauge.piece(head.tokens));
+        (profile, budget, gauge.prompt(counted))
+    }
+
+    fn head_alone(&self) -> Result<Prepared, Error> {
+        let (profile, budget, size) = self.measured(&[]);
+        if budget.can_be_sent(size) {
+            return Ok(self.passed_through(SkipReason::NothingToFold));
+        }
+        let tools = profile.gauge(None).piece(self.engine.head_facts(&self.head, &[]).tools);
+        Err(DoesNotFit::of_head(&budget, tools, size.bytes).into())
+    }
+
+    fn passed_through(&self, reason: SkipReason) -> Prepared {
+        let (profile, budget, size) = self.measured(self.chain.items());
+        let (dialect, items) = (self.head.envelope.dialect(), self.head.items.len() + self.chain.len());
+        let (window, window_source) = profile.window();
+        let report = Report {
+            conversation: None,
+            dialect,
+            model: profile.model,
+            window,
+            window_source,
+            trigger: budget.trigger,
+            tokens_before: size.tokens,
+            tokens_after: size.tokens,
+            items_before: items,
+            items_after: items,
+            changed: false,
+            replayed: false,
+            rungs: Vec::new(),
+            fold: None,
+            skip: Some(reason),
+            handle: None,
+            lowered_output_limit: None,
+            warnings: Vec::new(),
+        };
+        Prepared { body: self.body.clone(), report, receipt: Receipt::unrecorded(self.engine, dialect) }
+    }
+}

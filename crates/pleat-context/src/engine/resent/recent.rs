@@ -1,0 +1,175 @@
+//! The latest request of each live conversation, so that the next one need only parse what is new.
+//!
+//! This is a cache and nothing else: every use compares bytes or hashes first, and a miss only costs time.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use memchr::memmem;
+use parking_lot::Mutex;
+use pleat_core::Digest;
+use pleat_core::chain::Chain;
+use pleat_core::continuity::EditedHistory;
+use pleat_core::item::Item;
+use pleat_core::request::Request;
+
+use crate::log::InForce;
+
+/// The newest request is kept whatever its size, since its caller has just held as much.
+const MOST_BYTES: usize = 64 * 1024 * 1024;
+const MOST_REQUESTS: usize = 2_048;
+/// What an item costs beyond its bytes, with its link.
+const ITEM_OVERHEAD: usize = 200;
+/// Clients rewrite their last items as they move cache marks and reminders along.
+const UNSETTLED_ITEMS: usize = 8;
+/// Where an edit has shifted a history, so many of the newest requests are searched for in so much of its end.
+const SEARCHED_REQUESTS: usize = 32;
+const SEARCHED_BYTES: usize = 256 * 1024;
+/// The end of an item that is searched for. It holds a call's id or the last of a reply.
+const NEEDLE_BYTES: usize = 256;
+
+#[derive(Default)]
+pub(crate) struct Recent(Mutex<Held>);
+
+#[derive(Default)]
+struct Held {
+    newest_first: VecDeque<Arc<Remembered>>,
+    bytes: usize,
+}
+
+/// One request, parsed, linked and decided.
+pub(super) struct Remembered {
+    root: Digest,
+    pub(super) items: Arc<[Item]>,
+    links: Vec<Digest>,
+    pub(super) outcome: Outcome,
+    /// The offset from the first item, and the index, of an item near the end that should come again.
+    landmark: (usize, usize),
+    bytes: usize,
+}
+
+/// What came of a request.
+pub(super) struct Outcome {
+    /// The key and the attempt of its send, if it was recorded.
+    pub(super) send: Option<(Digest, u32)>,
+    /// Those of the send that it inherited from.
+    pub(super) base: Option<(Digest, u32)>,
+    pub(super) in_force: Arc<InForce>,
+    pub(super) edited: Option<Arc<EditedHistory>>,
+}
+
+impl Recent {
+    /// The request that a body most likely goes on from, given the body from its first item on.
+    pub(super) fn find(&self, root: &Digest, history: &[u8]) -> Option<Arc<Remembered>> {
+        let held = self.0.lock();
+        let in_scope = || held.newest_first.iter().filter(|known| known.root == *root);
+        let in_place = in_scope()
+            .filter(|known| known.has_landmark_in(history))
+            .rev()
+            .max_by_key(|known| known.landmark);
+        // One that only opens alike must not hide the request of a client that edits what follows.
+        if let Some(known) = in_place.filter(|known| 2 * known.bytes > history.len()) {
+            return Some(Arc::clone(known));
+        }
+        let in_place = in_place.cloned();
+        let newest: Vec<_> = in_scope().take(SEARCHED_REQUESTS).cloned().collect();
+        drop(held);
+        let end = &history[history.len().saturating_sub(SEARCHED_BYTES)..];
+        newest.into_iter().find(|known| known.has_last_reply_in(end)).or(in_place)
+    }
+
+    /// The request that was recorded as `send`.
+    pub(super) fn of_send(&self, send: (Digest, u32)) -> Option<Arc<Remembered>> {
+        self.0.lock().newest_first.iter().find(|known| known.outcome.send == Some(send)).cloned()
+    }
+
+    /// Remembers a request, in place of the one that it inherited from, and of the `earlier` one if it goes on from that.
+    pub(super) fn remember(&self, latest: Remembered, earlier: Option<&Arc<Remembered>>) {
+        let earlier = earlier.filter(|earlier| latest.goes_on_from(earlier));
+        let is_superseded = |known: &Arc<Remembered>| {
+            earlier.is_some_and(|earlier| Arc::ptr_eq(known, earlier))
+                || (latest.outcome.base.is_some() && known.outcome.send == latest.outcome.base)
+        };
+        let mut held = self.0.lock();
+        let mut gone = Vec::new();
+        while let Some(place) = held.newest_first.iter().position(is_superseded) {
+            gone.extend(held.take(place));
+        }
+        held.bytes += latest.bytes;
+        held.newest_first.push_front(Arc::new(latest));
+        while let count @ 2.. = held.newest_first.len()
+            && (held.bytes > MOST_BYTES || count > MOST_REQUESTS)
+        {
+            gone.extend(held.take(count - 1));
+        }
+        // Freeing a long history takes time, which other requests must not wait for.
+        drop(held);
+    }
+}
+
+impl Held {
+    fn take(&mut self, place: usize) -> Option<Arc<Remembered>> {
+        self.newest_first.remove(place).inspect(|gone| self.bytes -= gone.bytes)
+    }
+}
+
+impl Remembered {
+    pub(super) fn new(root: Digest, request: &Request, links: Vec<Digest>, outcome: Outcome) -> Self {
+        let items = Arc::clone(request.items());
+        let index = settled(&items);
+        let separator = request.envelope().separator().len();
+        let offset = items[..index].iter().map(|item| item.raw().len() + separator).sum();
+        let overlay = &outcome.in_force.overlay;
+        let decided = overlay
+            .edits
+            .values()
+            .flat_map(|edit| &edit.items)
+            .chain(overlay.fold.iter().map(|fold| &fold.checkpoint));
+        let size = |item: &Item| item.raw().len() + ITEM_OVERHEAD;
+        let edited = outcome.edited.iter().flat_map(|history| history.earlier_forms());
+        let bytes = items.iter().chain(decided).chain(edited).map(size).sum();
+        Self { root, items, links, outcome, landmark: (offset, index), bytes }
+    }
+
+    /// The links of this request that also hold for `chain`.
+    pub(super) fn links_shared_with(&self, chain: &[Item]) -> &[Digest] {
+        let own = self.chain().items();
+        &self.links[..own.iter().zip(chain).take_while(|(own, other)| own.id() == other.id()).count()]
+    }
+
+    pub(super) fn history(&self) -> Arc<EditedHistory> {
+        self.outcome.edited.clone().unwrap_or_else(|| Arc::new(EditedHistory::of(self.chain())))
+    }
+
+    fn chain(&self) -> Chain<'_> {
+        Chain::new(&self.items[self.items.len() - self.links.len()..], &self.links)
+    }
+
+    fn has_landmark_in(&self, history: &[u8]) -> bool {
+        let (offset, index) = self.landmark;
+        history
+            .get(offset..)
+            .zip(self.items.get(index))
+            .is_some_and(|(rest, item)| rest.starts_with(item.raw().as_bytes()))
+    }
+
+    fn has_last_reply_in(&self, bytes: &[u8]) -> bool {
+        let reply = self.items.iter().rfind(|item| item.reply_id().is_some() && !item.has_mark());
+        let needle = reply
+            .map(|reply| reply.raw().as_bytes())
+            .map(|raw| &raw[raw.len().saturating_sub(NEEDLE_BYTES)..]);
+        needle.is_some_and(|needle| memmem::find(bytes, needle).is_some())
+    }
+
+    fn goes_on_from(&self, earlier: &Self) -> bool {
+        let settled = earlier.links.len().saturating_sub(3);
+        self.links.get(settled) == earlier.links.get(settled)
+    }
+}
+
+/// The index of the last item before those that the client is likely to change: its newest, and any with a cache mark.
+fn settled(items: &[Item]) -> usize {
+    let newest = items.len().saturating_sub(2);
+    let recent = items.len().saturating_sub(UNSETTLED_ITEMS)..newest;
+    { recent }.find(|index| items[*index].has_mark()).unwrap_or(newest).saturating_sub(1)
+}
