@@ -4,8 +4,8 @@
 
 use libfuzzer_sys::fuzz_target;
 use pleat_core::Dialect;
-use pleat_core::refusal::{Refusal, classify};
-use pleat_core::reply::{ErrorKind, error_body};
+use pleat_core::wire::refusal::{Refusal, classify};
+use pleat_core::wire::reply::{ErrorKind, error_body};
 
 fuzz_target!(|body: &[u8]| {
     assert_eq!(classify(Some(401), body), Refusal::Other);

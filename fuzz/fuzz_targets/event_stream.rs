@@ -4,7 +4,7 @@
 
 use libfuzzer_sys::fuzz_target;
 use pleat_core::Dialect;
-use pleat_core::reply::{ReplyStart, Reply, ReplyReader};
+use pleat_core::wire::reply::{Reply, ReplyReader, ReplyStart};
 
 fuzz_target!(|body: &[u8]| {
     for &dialect in Dialect::ALL.iter() {

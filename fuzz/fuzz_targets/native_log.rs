@@ -3,7 +3,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use pleat_core::request::Request;
+use pleat_core::wire::request::Request;
 use pleat_logs::Format;
 
 fuzz_target!(|file: &[u8]| {

@@ -4,7 +4,7 @@
 
 use libfuzzer_sys::fuzz_target;
 use pleat_context::{Engine, Error, PrepareOptions, Prepared, SkipReason};
-use pleat_core::request::Request;
+use pleat_core::wire::request::Request;
 use pleat_core::{Dialect, dialect};
 use pleat_testkit::check;
 use serde_json::value::RawValue;

@@ -3,8 +3,8 @@
 use std::fmt::Display;
 
 use pleat_core::Handle;
-use pleat_core::ladder::DoesNotFit;
-use pleat_core::request::RequestError;
+use pleat_core::plan::ladder::DoesNotFit;
+use pleat_core::wire::request::RequestError;
 use pleat_store::StoreError;
 
 /// Why the Engine could not do what it was asked. Nothing was stored.

@@ -1,7 +1,7 @@
 //! What the Engine tells its listeners.
 
-use pleat_core::guards::SkipReason;
-use pleat_core::ladder::FoldReason;
+use pleat_core::plan::guards::SkipReason;
+use pleat_core::plan::ladder::FoldReason;
 use pleat_core::summary::SummaryFailure;
 use pleat_core::{Handle, Tokens, Usage};
 use serde::Serialize;

@@ -46,13 +46,13 @@ mod namespace;
 mod report;
 mod summarizer;
 
-pub use pleat_core::guards::SkipReason;
-pub use pleat_core::item::ItemError;
-pub use pleat_core::ladder::{DoesNotFit, FoldReason, Rung, Strategy};
-pub use pleat_core::message::Role;
-pub use pleat_core::policy::Policy;
-pub use pleat_core::request::RequestError;
+pub use pleat_core::history::item::ItemError;
+pub use pleat_core::history::message::Role;
+pub use pleat_core::plan::guards::SkipReason;
+pub use pleat_core::plan::ladder::{DoesNotFit, FoldReason, Rung, Strategy};
+pub use pleat_core::plan::policy::Policy;
 pub use pleat_core::summary::SummaryFailure;
+pub use pleat_core::wire::request::RequestError;
 pub use pleat_core::{Dialect, Handle, Timestamp, TokenCounter, Tokens, Usage};
 
 pub use crate::clock::Clock;
@@ -75,16 +75,16 @@ pub mod store {
 #[doc(hidden)]
 pub mod internal {
     pub use pleat_core::checkpoint::typed_text;
-    pub use pleat_core::clip::first_line;
-    pub use pleat_core::count::{O200k, tokens};
     pub use pleat_core::dialect::fields::Fields;
     pub use pleat_core::dialect::head::{Head, HeadId};
-    pub use pleat_core::item::Item;
-    pub use pleat_core::message::{Message, Part};
+    pub use pleat_core::history::item::Item;
+    pub use pleat_core::history::message::{Message, Part};
     pub use pleat_core::models::{Prices, lookup as model_facts};
-    pub use pleat_core::request::{Envelope, Request};
-    pub use pleat_core::secrets::mask;
-    pub use pleat_core::settings::Settings;
+    pub use pleat_core::plan::settings::Settings;
+    pub use pleat_core::text::clip::first_line;
+    pub use pleat_core::text::count::{O200k, tokens};
+    pub use pleat_core::text::secrets::mask;
+    pub use pleat_core::wire::request::{Envelope, Request};
 
     pub use crate::caller::{caller, work_for};
     pub use crate::config::{

@@ -1,7 +1,7 @@
 //! What pleat did to a request.
 
-use pleat_core::guards::SkipReason;
-use pleat_core::ladder::{FoldReason, Rung, Strategy};
+use pleat_core::plan::guards::SkipReason;
+use pleat_core::plan::ladder::{FoldReason, Rung, Strategy};
 use pleat_core::summary::SummaryFailure;
 use pleat_core::{Dialect, Handle, Tokens};
 use serde::{Deserialize, Serialize};

@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use pleat_core::count::O200k;
-use pleat_core::{TokenCounter, Tokens, clip, models};
+use pleat_core::text::count::O200k;
+use pleat_core::{TokenCounter, Tokens, models, text::clip};
 
 const MEGABYTE: usize = 1_000_000;
 

@@ -5,39 +5,20 @@
 //!
 //! It is an internal part of `pleat-context` and has no stable interface of its own.
 
-pub mod budget;
-pub mod chain;
 pub mod checkpoint;
-pub mod clip;
-pub mod continuity;
-pub mod count;
-pub mod cut;
 pub mod dialect;
-pub mod encoding;
-pub mod gauge;
-pub mod guards;
+pub mod history;
 pub mod id;
-pub mod item;
-pub mod json;
-pub mod ladder;
-pub mod message;
 pub mod models;
-pub mod overlay;
-mod pattern;
-pub mod policy;
+pub mod plan;
 pub mod recall_tools;
-pub mod refusal;
-pub mod reply;
-pub mod request;
-pub mod secrets;
-pub mod settings;
 pub mod summary;
+pub mod text;
 pub mod units;
-pub mod usage;
-pub mod view;
+pub mod wire;
 
-pub use count::TokenCounter;
 pub use dialect::Dialect;
 pub use id::{Digest, Handle};
+pub use text::count::TokenCounter;
 pub use units::{Timestamp, Tokens};
-pub use usage::Usage;
+pub use wire::usage::Usage;

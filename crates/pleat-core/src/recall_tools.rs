@@ -6,9 +6,9 @@ use regex::Regex;
 
 use crate::checkpoint::Recall;
 use crate::dialect::head::Head;
-use crate::item::Item;
-use crate::message::Call;
-use crate::pattern::pattern;
+use crate::history::item::Item;
+use crate::history::message::Call;
+use crate::text::pattern::pattern;
 
 const SERVER: &str = "mcp__pleat";
 
@@ -61,8 +61,8 @@ mod tests {
 
     use super::*;
     use crate::Dialect;
-    use crate::message::Part;
-    use crate::request::Envelope;
+    use crate::history::message::Part;
+    use crate::wire::request::Envelope;
 
     fn read_tool(fields: Value) -> Option<String> {
         let envelope = Envelope::from_fields(Dialect::Responses, fields.to_string().as_bytes()).unwrap();

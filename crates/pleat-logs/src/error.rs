@@ -4,8 +4,8 @@ use std::io;
 
 use miette::{Diagnostic, LabeledSpan, SourceCode};
 use pleat_core::Dialect;
-use pleat_core::item::ItemError;
-use pleat_core::request::{MAX_BYTES, RequestError};
+use pleat_core::history::item::ItemError;
+use pleat_core::wire::request::{MAX_BYTES, RequestError};
 
 use crate::place::offset_of_line;
 use crate::{Format, Place, Skipped};

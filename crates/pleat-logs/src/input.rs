@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use bytes::Bytes;
-use pleat_core::json::Json;
+use pleat_core::wire::json::Json;
 use pleat_core::{Dialect, Timestamp};
 use serde::Serialize;
 

@@ -28,7 +28,7 @@ mod tests;
 use std::path::Path;
 
 use pleat_core::Dialect;
-use pleat_core::request::MAX_BYTES;
+use pleat_core::wire::request::MAX_BYTES;
 
 pub use crate::discover::{Client, find_logs};
 pub use crate::error::InputError;

@@ -1,8 +1,8 @@
 //! Reads what is already in a provider's form: a request body, or its items as an array or one after another.
 
-use pleat_core::item::Item;
-use pleat_core::json::{Json, Object};
-use pleat_core::request::{MAX_ITEMS, Request, RequestError};
+use pleat_core::history::item::Item;
+use pleat_core::wire::json::{Json, Object};
+use pleat_core::wire::request::{MAX_ITEMS, Request, RequestError};
 use pleat_core::{Dialect, dialect};
 use serde_json::value::RawValue;
 

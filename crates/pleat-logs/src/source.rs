@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use pleat_core::encoding::to_utf8;
-use pleat_core::request::MAX_BYTES;
+use pleat_core::text::encoding::to_utf8;
+use pleat_core::wire::request::MAX_BYTES;
 
 use crate::InputError;
 

@@ -1,5 +1,5 @@
 use miette::{GraphicalReportHandler, GraphicalTheme};
-use pleat_core::request::{MAX_ITEMS, Request};
+use pleat_core::wire::request::{MAX_ITEMS, Request};
 
 use super::*;
 

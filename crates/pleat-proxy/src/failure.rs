@@ -6,7 +6,7 @@ use std::iter;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use pleat_context::{Dialect, DoesNotFit};
-use pleat_core::reply::{ErrorKind, error_body};
+use pleat_core::wire::reply::{ErrorKind, error_body};
 
 /// Why a request got no answer from the upstream. The text goes to the client and the log, so it holds no
 /// content and no key.

@@ -1,7 +1,7 @@
 //! A conversation whose history pleat keeps.
 
 use pleat_context::{NewItem, Rewrite};
-use pleat_core::json::Json;
+use pleat_core::wire::json::Json;
 use pyo3::prelude::*;
 use serde_json::json;
 

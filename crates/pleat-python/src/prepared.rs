@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 use pleat_context::{Receipt, Recovery};
-use pleat_core::reply::{ReplyReader, ReplyStart, usage_of};
+use pleat_core::wire::reply::{ReplyReader, ReplyStart, usage_of};
 use pyo3::prelude::*;
 
 use crate::error::{detached, to_json};

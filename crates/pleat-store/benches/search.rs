@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use pleat_core::request::Request;
+use pleat_core::wire::request::Request;
 use pleat_core::{Dialect, Digest, Handle, Timestamp};
 use pleat_store::{
     ConversationKey, Entry, EntryKind, Hit, SearchQuery, SqliteStore, StateChange, Store, Write,

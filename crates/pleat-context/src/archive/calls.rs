@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use pleat_core::continuity::Change;
-use pleat_core::guards::SkipReason;
+use pleat_core::history::continuity::Change;
 use pleat_core::models::{self, Prices};
+use pleat_core::plan::guards::SkipReason;
 use pleat_core::{Timestamp, Tokens, Usage};
 use serde::Serialize;
 

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use pleat_core::Handle;
 use pleat_core::dialect::head::Head;
-use pleat_core::item::Item;
-use pleat_core::message::Role;
-use pleat_core::overlay::Overlay;
-use pleat_core::view::{self, Source};
+use pleat_core::history::item::Item;
+use pleat_core::history::message::Role;
+use pleat_core::history::overlay::Overlay;
+use pleat_core::history::view::{self, Source};
 use pleat_store::EntryKind;
 
 use super::Archive;

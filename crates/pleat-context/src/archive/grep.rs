@@ -1,7 +1,7 @@
 //! Finds the lines that match a pattern.
 
 use pleat_core::Handle;
-use pleat_core::message::Role;
+use pleat_core::history::message::Role;
 use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 

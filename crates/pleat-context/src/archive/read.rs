@@ -1,7 +1,7 @@
 //! Reads what a handle names.
 
-use pleat_core::message::Role;
-use pleat_core::{Dialect, Handle, json};
+use pleat_core::history::message::Role;
+use pleat_core::{Dialect, Handle, wire::json};
 use pleat_store::{Entry, EntryKind};
 
 use super::{Archive, Page, Paging};

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use pleat_core::Handle;
-use pleat_core::message::Role;
+use pleat_core::history::message::Role;
 use pleat_store::{EntryKind, SearchQuery};
 use serde::Serialize;
 

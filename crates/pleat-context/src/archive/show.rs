@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use pleat_core::chain::Chain;
-use pleat_core::overlay::{EditKind, Overlay};
+use pleat_core::history::chain::Chain;
+use pleat_core::history::overlay::{EditKind, Overlay};
 use pleat_core::{Handle, Timestamp};
 use serde::Serialize;
 

@@ -1,10 +1,10 @@
 //! One conversation's records, decoded.
 
-use pleat_core::chain::Chain;
-use pleat_core::continuity::EditedHistory;
 use pleat_core::dialect::head::Head;
-use pleat_core::item::Item;
-use pleat_core::request::{Envelope, Request};
+use pleat_core::history::chain::Chain;
+use pleat_core::history::continuity::EditedHistory;
+use pleat_core::history::item::Item;
+use pleat_core::wire::request::{Envelope, Request};
 use pleat_core::{Dialect, Handle, Timestamp};
 use pleat_store::{ConversationKey, ConversationRecord, Store};
 

@@ -1,12 +1,12 @@
 //! What a model sees, in words.
 
 use pleat_core::Handle;
-use pleat_core::chain::Chain;
 use pleat_core::dialect::head::Head;
-use pleat_core::item::Item;
-use pleat_core::message::Role;
-use pleat_core::overlay::{EditKind, Overlay};
-use pleat_core::view::{self, Slot, Source};
+use pleat_core::history::chain::Chain;
+use pleat_core::history::item::Item;
+use pleat_core::history::message::Role;
+use pleat_core::history::overlay::{EditKind, Overlay};
+use pleat_core::history::view::{self, Slot, Source};
 use serde::Serialize;
 
 /// What a model sees.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use pleat_core::Digest;
-use pleat_core::count::{O200k, TokenCounter};
+use pleat_core::text::count::{O200k, TokenCounter};
 
 use super::gather::{Offered, Supervised, gather};
 use super::{Assembly, AssemblyEvent, Block, Planner, Provider, Skills, Turn, files, planner};

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use pleat_core::encoding::{self, EncodingError};
+use pleat_core::text::encoding::{self, EncodingError};
 
 /// The start of a file, or all of it.
 pub(super) struct Excerpt {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use pleat_core::count::TokenCounter;
+use pleat_core::text::count::TokenCounter;
 use serde_json::Value;
 
 use super::{Assembler, Assembly};

@@ -4,7 +4,7 @@ use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pleat_core::count::{O200k, TokenCounter};
+use pleat_core::text::count::{O200k, TokenCounter};
 
 use super::testing::{assembler, events, sources};
 use super::*;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use pleat_core::count::TokenCounter;
+use pleat_core::text::count::TokenCounter;
 
 use super::{AssemblyEvent, Block, fence};
 

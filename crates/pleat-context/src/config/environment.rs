@@ -1,6 +1,6 @@
 //! Which key a `PLEAT_*` variable sets.
 
-use pleat_core::settings::Settings;
+use pleat_core::plan::settings::Settings;
 
 use super::layer::keys_of;
 use super::sections::{ConfirmationsSection, Sections, ServeSection, SkillsSection, SummarizerSection};

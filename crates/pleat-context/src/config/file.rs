@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs};
 
-use pleat_core::encoding::to_utf8;
+use pleat_core::text::encoding::to_utf8;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 

@@ -24,7 +24,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pleat_core::checkpoint::ToolShapes;
-use pleat_core::settings::Settings;
+use pleat_core::plan::settings::Settings;
 use pleat_core::summary::DEFAULT_PROMPT;
 
 use self::assignments::Assignments;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lru::LruCache;
 use parking_lot::Mutex;
-use pleat_core::settings::Settings;
+use pleat_core::plan::settings::Settings;
 use toml::Table;
 use toml::de::DeTable;
 

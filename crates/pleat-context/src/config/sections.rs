@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pleat_core::checkpoint::ToolShape;
-use pleat_core::settings::{Settings, some_size};
+use pleat_core::plan::settings::{Settings, some_size};
 use pleat_core::{Dialect, Tokens};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};

@@ -1,7 +1,7 @@
 use std::fs;
 
 use pleat_core::Tokens;
-use pleat_core::policy::Policy;
+use pleat_core::plan::policy::Policy;
 
 use super::*;
 

@@ -4,9 +4,9 @@ use std::fmt::Display;
 
 use pleat_core::dialect::edit;
 use pleat_core::dialect::fields::Fields;
-use pleat_core::item::Item;
-use pleat_core::message::Role;
-use pleat_core::{Dialect, Digest, request};
+use pleat_core::history::item::Item;
+use pleat_core::history::message::Role;
+use pleat_core::{Dialect, Digest, wire::request};
 use pleat_store::Write;
 
 use super::history::{Snapshot, send_key};

@@ -3,8 +3,8 @@
 use std::fmt::Display;
 
 use pleat_core::dialect::edit;
-use pleat_core::item::Item;
-use pleat_core::message::Role;
+use pleat_core::history::item::Item;
+use pleat_core::history::message::Role;
 use pleat_core::{Dialect, Handle, Timestamp};
 use serde::Serialize;
 use serde_json::Value;

@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pleat_core::dialect::head::Head;
-use pleat_core::json::Json;
-use pleat_core::request::{Envelope, Request};
+use pleat_core::wire::json::Json;
+use pleat_core::wire::request::{Envelope, Request};
 use pleat_core::{Dialect, Handle};
 
 use self::history::Snapshot;

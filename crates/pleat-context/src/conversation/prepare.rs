@@ -2,8 +2,8 @@
 
 use pleat_core::dialect::fields::Fields;
 use pleat_core::dialect::summary_request;
-use pleat_core::request::Request;
-use pleat_core::{Digest, count};
+use pleat_core::wire::request::Request;
+use pleat_core::{Digest, text::count};
 
 use super::Conversation;
 use super::history::{Snapshot, send_key};

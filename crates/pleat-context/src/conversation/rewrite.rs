@@ -7,8 +7,8 @@ use std::fmt::Display;
 
 use pleat_core::Handle;
 use pleat_core::dialect::edit;
-use pleat_core::item::Item;
-use pleat_core::message::Role;
+use pleat_core::history::item::Item;
+use pleat_core::history::message::Role;
 use pleat_store::{Entry, EntryKind, Write};
 use regex::{NoExpand, Regex, RegexBuilder};
 

@@ -1,7 +1,7 @@
 //! Taking items away. The caller orders it, so they leave the archive too.
 
 use pleat_core::Handle;
-use pleat_core::item::Item;
+use pleat_core::history::item::Item;
 use pleat_store::{EntryKind, Write};
 
 use super::append::parsed;

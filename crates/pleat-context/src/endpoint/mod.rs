@@ -9,10 +9,10 @@ use std::sync::OnceLock;
 use std::time::Duration;
 use std::{env, fmt, io, iter};
 
-use pleat_core::clip::first_line;
-use pleat_core::reply::ReplyReader;
-use pleat_core::secrets::mask;
 use pleat_core::summary::{SummaryFailure, accept, request_body};
+use pleat_core::text::clip::first_line;
+use pleat_core::text::secrets::mask;
+use pleat_core::wire::reply::ReplyReader;
 use pleat_core::{Dialect, Tokens, models};
 use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::header::{CONTENT_TYPE, HeaderValue};

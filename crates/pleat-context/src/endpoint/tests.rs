@@ -1,4 +1,4 @@
-use pleat_core::refusal::{Refusal, classify};
+use pleat_core::wire::refusal::{Refusal, classify};
 use pleat_testkit::{FakeProvider, Fault, prose};
 
 use super::*;

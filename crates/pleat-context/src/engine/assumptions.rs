@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use pleat_core::Tokens;
-use pleat_core::budget::Budget;
 use pleat_core::dialect::fields::Fields;
 use pleat_core::dialect::head::Head;
 use pleat_core::models::Prices;
-use pleat_core::request::Request;
+use pleat_core::plan::budget::Budget;
+use pleat_core::wire::request::Request;
 
 use super::profile::ModelProfile;
 use super::{Engine, PrepareOptions};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use pleat_core::TokenCounter;
-use pleat_core::count::O200k;
+use pleat_core::text::count::O200k;
 use pleat_store::{SqliteStore, Store};
 
 use super::eviction::Eviction;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use lru::LruCache;
 use parking_lot::Mutex;
-use pleat_core::budget::Size;
 use pleat_core::checkpoint::Recall;
 use pleat_core::dialect::head::{Head, HeadId};
-use pleat_core::item::Item;
-use pleat_core::message::Role;
+use pleat_core::history::item::Item;
+use pleat_core::history::message::Role;
+use pleat_core::plan::budget::Size;
 use pleat_core::{Digest, Tokens, recall_tools};
 
 use super::Engine;

@@ -7,8 +7,8 @@ use pleat_core::Tokens;
 use pleat_core::checkpoint::typed_text;
 use pleat_core::dialect::edit;
 use pleat_core::dialect::head::Head;
-use pleat_core::item::Item;
-use pleat_core::ladder::Attachment;
+use pleat_core::history::item::Item;
+use pleat_core::plan::ladder::Attachment;
 
 use super::Engine;
 use crate::EventKind;

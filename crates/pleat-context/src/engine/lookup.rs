@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use pleat_core::chain::Chain;
+use pleat_core::history::chain::Chain;
 use pleat_core::{Digest, Timestamp};
 use pleat_store::{ConversationRecord, StoredSend};
 

@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use pleat_core::dialect::fields;
 use pleat_core::dialect::head::Head;
 use pleat_core::dialect::marks::{self, Mark};
-use pleat_core::item::Item;
-use pleat_core::overlay::Overlay;
-use pleat_core::{Tokens, view};
+use pleat_core::history::item::Item;
+use pleat_core::history::overlay::Overlay;
+use pleat_core::{Tokens, history::view};
 
 use super::decide::{DecisionInput, HistoryOwner};
 

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use pleat_core::budget::{Budget, Limits};
 use pleat_core::dialect::fields::Fields;
-use pleat_core::gauge::{Gauge, Reading};
 use pleat_core::models::{self, ModelFacts, Prices};
-use pleat_core::policy::Policy;
-use pleat_core::settings::Settings;
+use pleat_core::plan::budget::{Budget, Limits};
+use pleat_core::plan::gauge::{Gauge, Reading};
+use pleat_core::plan::policy::Policy;
+use pleat_core::plan::settings::Settings;
 use pleat_core::{Digest, Timestamp, Tokens};
 use pleat_store::Note;
 use serde::de::DeserializeOwned;

@@ -1,9 +1,9 @@
 //! Takes the provider's answer to a request, learns from it, and says whether to try again.
 
-use pleat_core::budget::Size;
-use pleat_core::gauge::Reading;
-use pleat_core::refusal::{self, Refusal};
-use pleat_core::reply::ReplyReader;
+use pleat_core::plan::budget::Size;
+use pleat_core::plan::gauge::Reading;
+use pleat_core::wire::refusal::{self, Refusal};
+use pleat_core::wire::reply::ReplyReader;
 use pleat_core::{Dialect, Digest, Tokens, Usage};
 
 use super::Engine;

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use pleat_core::chain::Chain;
-use pleat_core::continuity::{Change, EditedHistory, Revision};
-use pleat_core::item::Item;
+use pleat_core::history::chain::Chain;
+use pleat_core::history::continuity::{Change, EditedHistory, Revision};
+use pleat_core::history::item::Item;
 use pleat_core::{Dialect, Digest, Handle, Timestamp};
 use pleat_store::{ConversationKey, Document, Entry, Store, Write};
 

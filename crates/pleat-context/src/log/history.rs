@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pleat_core::chain::Chain;
-use pleat_core::item::Item;
+use pleat_core::history::chain::Chain;
+use pleat_core::history::item::Item;
 use pleat_core::{Dialect, Digest, Handle, Timestamp};
 use pleat_store::{ConversationKey, Entry, Store};
 

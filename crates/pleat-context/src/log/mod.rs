@@ -10,9 +10,9 @@ use std::collections::BTreeMap;
 
 use pleat_core::checkpoint::typed_text;
 use pleat_core::dialect::head::HeadId;
-use pleat_core::item::Item;
-use pleat_core::overlay::Overlay;
-use pleat_core::{Dialect, Digest, Handle, clip};
+use pleat_core::history::item::Item;
+use pleat_core::history::overlay::Overlay;
+use pleat_core::{Dialect, Digest, Handle, text::clip};
 use pleat_store::{ConversationKey, Document, Entry, EntryKind, Store};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -5,13 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pleat_core::budget::Size;
-use pleat_core::continuity::Change;
 use pleat_core::dialect::head::HeadId;
-use pleat_core::gauge::Reading;
-use pleat_core::guards::{Guards, SkipReason};
-use pleat_core::item::Item;
-use pleat_core::overlay::Overlay;
+use pleat_core::history::continuity::Change;
+use pleat_core::history::item::Item;
+use pleat_core::history::overlay::Overlay;
+use pleat_core::plan::budget::Size;
+use pleat_core::plan::gauge::Reading;
+use pleat_core::plan::guards::{Guards, SkipReason};
 use pleat_core::summary::SummaryFailure;
 use pleat_core::summary::budget::Credit;
 use pleat_core::{Digest, Handle, Timestamp, Tokens, Usage};

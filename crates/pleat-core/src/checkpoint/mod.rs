@@ -22,9 +22,9 @@ pub(crate) use read::speech::{is_command_output, is_shell_report};
 pub use read::tools::{ToolKind, ToolShape, ToolShapes};
 pub use recall::Recall;
 
-use crate::count::TokenCounter;
+use crate::history::message::Message;
 use crate::id::Handle;
-use crate::message::Message;
+use crate::text::count::TokenCounter;
 use crate::units::Tokens;
 
 /// An item that leaves the view.

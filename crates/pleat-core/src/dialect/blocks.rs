@@ -6,9 +6,9 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 
 use super::Dialect;
-use crate::item::MAX_DEPTH;
-use crate::json::{Json, Object, quote, scan};
-use crate::message::{Media, MediaKind, Part, Role, ToolResult};
+use crate::history::item::MAX_DEPTH;
+use crate::history::message::{Media, MediaKind, Part, Role, ToolResult};
+use crate::wire::json::{Json, Object, quote, scan};
 
 /// Enough encoded data to reach the size of a JPEG that opens with a thumbnail. A multiple of four.
 const IMAGE_HEADER_BYTES: usize = 128 * 1024;

@@ -1,8 +1,8 @@
 //! OpenAI Chat Completions: calls hang on an assistant message, and each result is a `tool` message.
 
 use super::blocks;
-use crate::json::{Json, Object, quote};
-use crate::message::{Call, Message, Part, Role};
+use crate::history::message::{Call, Message, Part, Role};
+use crate::wire::json::{Json, Object, quote};
 
 /// The fields that are read, or that only repeat or annotate those.
 const KNOWN: [&str; 7] = [

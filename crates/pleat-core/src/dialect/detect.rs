@@ -1,8 +1,8 @@
 //! Tells a request's dialect from its content.
 
 use super::Dialect;
-use crate::json::{Json, Object};
-use crate::request::{self, RequestError};
+use crate::wire::json::{Json, Object};
+use crate::wire::request::{self, RequestError};
 
 /// The dialect of the request `body`. Plain text messages are valid in both Chat and Messages; such a request
 /// is Messages if it names a Claude model, and Chat otherwise.

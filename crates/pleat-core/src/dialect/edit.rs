@@ -1,9 +1,9 @@
 //! Every way in which pleat changes or makes an item. Whatever an edit does not name keeps its bytes.
 
 use super::{Dialect, blocks, chat, messages, responses};
-use crate::item::Item;
-use crate::json::{self, Json, Object, array, map_elements, quote, surrogates};
-use crate::message::{Media, Part, Role, ToolResult};
+use crate::history::item::Item;
+use crate::history::message::{Media, Part, Role, ToolResult};
+use crate::wire::json::{self, Json, Object, array, map_elements, quote, surrogates};
 
 /// A message of plain text from the user.
 pub fn user_text(dialect: Dialect, text: &str) -> Item {
@@ -176,7 +176,7 @@ pub fn replace_strings(item: &Item, change: impl Fn(&str) -> Option<String>) -> 
         "data" => None,
         "url" | "image_url" | "file_data" if text.starts_with("data:") => None,
         // JSON within a string: its own escapes must not hide the text.
-        "arguments" => match crate::request::validate(text.as_bytes()) {
+        "arguments" => match crate::wire::request::validate(text.as_bytes()) {
             Ok(inner) => json::map_strings(inner, "", &mut |_, text| change(text)),
             Err(_) => change(text),
         },

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::{Dialect, hosted, marks};
 use crate::Tokens;
-use crate::item::{Dependence, Item};
-use crate::json::{Json, Object};
-use crate::request::Envelope;
+use crate::history::item::{Dependence, Item};
+use crate::wire::json::{Json, Object};
+use crate::wire::request::Envelope;
 
 const OUTPUT_LIMITS: [&str; 3] = ["max_completion_tokens", "max_output_tokens", "max_tokens"];
 /// The least `budget_tokens` that Messages accepts.
@@ -99,7 +99,7 @@ pub fn with_output_limit(envelope: &Envelope, limit: Tokens) -> Envelope {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::request::Request;
+    use crate::wire::request::Request;
 
     fn fields(dialect: Dialect, body: &str) -> Fields {
         let request = Request::parse(dialect, body.as_bytes()).unwrap();

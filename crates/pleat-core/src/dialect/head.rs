@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::{Dialect, blocks, edit, marks};
-use crate::count::{self, TokenCounter};
-use crate::item::Item;
-use crate::json::{Json, Object, array, map_elements, paragraphs, quote, surrogates};
-use crate::message::{Part, Role};
-use crate::request::Envelope;
+use crate::history::item::Item;
+use crate::history::message::{Part, Role};
+use crate::text::count::{self, TokenCounter};
+use crate::wire::json::{Json, Object, array, map_elements, paragraphs, quote, surrogates};
+use crate::wire::request::Envelope;
 use crate::{Digest, Tokens};
 
 const PROMPT_FIELDS: [&str; 2] = ["system", "instructions"];

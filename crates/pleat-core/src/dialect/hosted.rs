@@ -1,8 +1,8 @@
 //! Tools that the provider runs by itself. It bills what they read as input, which was never in the request.
 
 use super::Dialect;
-use crate::item::Item;
-use crate::json::{Json, Object};
+use crate::history::item::Item;
+use crate::wire::json::{Json, Object};
 
 /// How their types start. Most end in a date.
 const TYPES: [&str; 6] =

@@ -6,7 +6,7 @@ use blake3::Hasher;
 
 use super::{blocks, marks};
 use crate::Digest;
-use crate::json::{Json, Object, surrogates};
+use crate::wire::json::{Json, Object, surrogates};
 
 pub(crate) fn identity(item: Json<'_>) -> Digest {
     let mut hasher = Hasher::new();

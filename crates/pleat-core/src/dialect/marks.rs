@@ -2,8 +2,8 @@
 //! request's marks are put on whatever stands in for the items that carried them.
 
 use super::{Dialect, blocks, messages};
-use crate::item::Item;
-use crate::json::{Json, array, map_elements};
+use crate::history::item::Item;
+use crate::wire::json::{Json, array, map_elements};
 
 pub(super) const FIELDS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];
 const CONTENT_FIELDS: [&str; 2] = ["content", "output"];

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::blocks;
-use crate::json::{Json, Object, quote};
-use crate::message::{Call, Message, Part, Role};
+use crate::history::message::{Call, Message, Part, Role};
+use crate::wire::json::{Json, Object, quote};
 
 pub(super) fn read(item: &Object<'_>) -> Message {
     let parts = blocks::parts(item.get("content"), own_block);

@@ -21,9 +21,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::detect::detect;
 pub(crate) use self::identity::identity;
-use crate::item::Dependence;
-use crate::json::Json;
-use crate::message::Message;
+use crate::history::item::Dependence;
+use crate::history::message::Message;
+use crate::wire::json::Json;
 
 /// A provider's request format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

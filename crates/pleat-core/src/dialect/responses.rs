@@ -1,8 +1,8 @@
 //! OpenAI Responses: reasoning, each call and each result are items of their own.
 
 use super::blocks;
-use crate::json::{Json, Object, array, quote};
-use crate::message::{Call, Message, Part, Role};
+use crate::history::message::{Call, Message, Part, Role};
+use crate::wire::json::{Json, Object, array, quote};
 
 pub(super) fn read(item: &Object<'_>) -> Message {
     let kind = item.text("type");

@@ -2,8 +2,8 @@
 
 use super::{Dialect, messages, responses};
 use crate::Digest;
-use crate::item::Item;
-use crate::message::Role;
+use crate::history::item::Item;
+use crate::history::message::Role;
 
 /// Clients that restate their settings in a developer message open it with a tag that holds one of these.
 const SETTING_TAGS: [&str; 6] =

@@ -4,10 +4,10 @@
 use super::marks::{self, Mark};
 use super::{Dialect, edit, fields};
 use crate::Tokens;
-use crate::item::Item;
-use crate::json::Json;
-use crate::message::Role;
-use crate::request::Envelope;
+use crate::history::item::Item;
+use crate::history::message::Role;
+use crate::wire::json::Json;
+use crate::wire::request::Envelope;
 
 /// Fields that would make the reply something other than one plain text.
 const REPLY_SHAPING: &[&str] = &[

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::pattern::pattern;
+use crate::text::pattern::pattern;
 
 /// Marks of a name that stands for a set of weights, whose window and price are up to whoever serves them.
 const WEIGHTS: &str = r"(?x)

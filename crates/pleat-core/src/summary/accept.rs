@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::clip::first_line;
-use crate::pattern::pattern;
-use crate::refusal::{Refusal, classify};
-use crate::reply::{Ending, Reply};
-use crate::secrets::mask;
+use crate::text::clip::first_line;
+use crate::text::pattern::pattern;
+use crate::text::secrets::mask;
+use crate::wire::refusal::{Refusal, classify};
+use crate::wire::reply::{Ending, Reply};
 
 /// A notice or a refusal is a few sentences. Anything longer is taken to have something to say.
 const LONGEST_NOTICE: usize = 600;

@@ -15,9 +15,9 @@ pub use self::request::request_body;
 use self::transcript::{excerpt, fenced};
 pub use self::transcript::{transcript_size, transcripts};
 use crate::Tokens;
-use crate::count::{TokenCounter, tokens};
-use crate::message::Message;
-use crate::secrets::mask;
+use crate::history::message::Message;
+use crate::text::count::{TokenCounter, tokens};
+use crate::text::secrets::mask;
 
 /// What a summarizer is asked for unless the settings replace it.
 pub const DEFAULT_PROMPT: &str = include_str!("prompt.md");

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::json;
 
-use crate::pattern::pattern;
+use crate::text::pattern::pattern;
 use crate::{Dialect, Tokens};
 
 /// Responses refuses a lower output limit.

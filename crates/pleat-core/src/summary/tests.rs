@@ -2,9 +2,9 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::Dialect;
-use crate::count::O200k;
-use crate::message::{Call, Part, Role, ToolResult};
-use crate::reply::ReplyReader;
+use crate::history::message::{Call, Part, Role, ToolResult};
+use crate::text::count::O200k;
+use crate::wire::reply::ReplyReader;
 
 const BRIEF: Brief<'_> = Brief { prompt: DEFAULT_PROMPT, focus: Some("the parser"), length: Tokens(2_000) };
 

@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::Tokens;
-use crate::clip::clip;
-use crate::count::{TokenCounter, tokens};
-use crate::item::Item;
-use crate::message::{Call, Message, Part, Role};
-use crate::pattern::pattern;
-use crate::secrets::mask;
+use crate::history::item::Item;
+use crate::history::message::{Call, Message, Part, Role};
+use crate::text::clip::clip;
+use crate::text::count::{TokenCounter, tokens};
+use crate::text::pattern::pattern;
+use crate::text::secrets::mask;
 
 /// A narrative needs what a tool was asked and how it answered, not all that it printed.
 const RESULT_BUDGET: Tokens = Tokens(1_000);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use pleat_core::json::Json;
+use pleat_core::wire::json::Json;
 
 use super::ConvertedLog;
 use super::fields::{Fields, elements, is_blank};

@@ -1,7 +1,7 @@
 //! Codex's rollout: Responses items, bare in old logs and wrapped among events in newer ones.
 
 use pleat_core::Dialect;
-use pleat_core::json::Json;
+use pleat_core::wire::json::Json;
 
 use super::ConvertedLog;
 use super::fields::{Fields, elements};

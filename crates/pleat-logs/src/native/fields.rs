@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use pleat_core::json::{Json, Object};
+use pleat_core::wire::json::{Json, Object};
 
 /// A JSON object, split once into its fields. The default has none.
 #[derive(Default)]

@@ -14,8 +14,8 @@ mod tests;
 mod tree;
 
 use pleat_core::Dialect;
-use pleat_core::item::ItemError;
-use pleat_core::request::{MAX_BYTES, MAX_ITEMS, RequestError};
+use pleat_core::history::item::ItemError;
+use pleat_core::wire::request::{MAX_BYTES, MAX_ITEMS, RequestError};
 
 use self::fields::Fields;
 use self::history::HistoryJson;

@@ -1,6 +1,6 @@
 //! pi's log: entries in pi's own message form, as a list in old logs and as a tree in newer ones.
 
-use pleat_core::json::Json;
+use pleat_core::wire::json::Json;
 
 use super::ConvertedLog;
 use super::fields::{Fields, elements, is_blank};

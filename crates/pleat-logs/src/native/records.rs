@@ -1,6 +1,6 @@
 //! Splits a log into records, and gets past whatever a crash left in it.
 
-use pleat_core::json::Json;
+use pleat_core::wire::json::Json;
 use serde_json::value::RawValue;
 
 use super::fields::Fields;

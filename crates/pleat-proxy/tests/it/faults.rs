@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use pleat_context::{Engine, Timestamp};
-use pleat_core::refusal::{Refusal, classify};
+use pleat_core::wire::refusal::{Refusal, classify};
 use pleat_proxy::Upstreams;
 use pleat_testkit::{Dialect, Fault, Transcript, prose};
 

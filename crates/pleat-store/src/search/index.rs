@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use pleat_core::Dialect;
-use pleat_core::item::Item;
+use pleat_core::history::item::Item;
 
 use super::postings::{self, Batch, Posting};
 use super::terms::Term;

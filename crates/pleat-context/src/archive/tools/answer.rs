@@ -1,7 +1,7 @@
 //! Words the result of a recall tool.
 
 use pleat_core::Digest;
-use pleat_core::message::Role;
+use pleat_core::history::message::Role;
 
 use super::Verb;
 use super::arguments::Arguments;

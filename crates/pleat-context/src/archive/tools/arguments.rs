@@ -1,7 +1,7 @@
 //! Reads a call's arguments as models write them: numbers in quotes, `null` for what is left out.
 
 use pleat_core::Handle;
-use pleat_core::json::{Json, Object};
+use pleat_core::wire::json::{Json, Object};
 
 use crate::Error;
 

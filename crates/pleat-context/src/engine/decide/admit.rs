@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use pleat_core::dialect::edit;
-use pleat_core::ladder;
-use pleat_core::message::Role;
-use pleat_core::overlay::EditKind;
+use pleat_core::history::message::Role;
+use pleat_core::history::overlay::EditKind;
+use pleat_core::plan::ladder;
 
 use super::{ClientHistory, Context, State};
 use crate::EventKind;

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use pleat_core::continuity::reply_starts;
 use pleat_core::dialect::hosted;
-use pleat_core::gauge::{Gauge, Reading};
-use pleat_core::ladder::Demand;
-use pleat_core::policy::Account;
+use pleat_core::history::continuity::reply_starts;
+use pleat_core::plan::gauge::{Gauge, Reading};
+use pleat_core::plan::ladder::Demand;
+use pleat_core::plan::policy::Account;
 use pleat_core::summary::budget::{self, Credit};
 use pleat_core::{Handle, Timestamp, Tokens, Usage};
 

@@ -1,8 +1,8 @@
 //! Brings the decisions up to date with what the client changed in its history. No summary is bought for an edit.
 
-use pleat_core::continuity::Change;
-use pleat_core::ladder;
-use pleat_core::overlay::Narrative;
+use pleat_core::history::continuity::Change;
+use pleat_core::history::overlay::Narrative;
+use pleat_core::plan::ladder;
 
 use super::{Context, State};
 

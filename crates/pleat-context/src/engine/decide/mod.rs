@@ -20,13 +20,13 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use pleat_core::Timestamp;
-use pleat_core::budget::Budget;
-use pleat_core::chain::Chain;
-use pleat_core::continuity::Revision;
 use pleat_core::dialect::fields::Fields;
 use pleat_core::dialect::head::Head;
-use pleat_core::ladder::Scene;
-use pleat_core::policy::{Account, Policy};
+use pleat_core::history::chain::Chain;
+use pleat_core::history::continuity::Revision;
+use pleat_core::plan::budget::Budget;
+use pleat_core::plan::ladder::Scene;
+use pleat_core::plan::policy::{Account, Policy};
 use pleat_store::ConversationKey;
 
 pub(crate) use self::record::Decided;

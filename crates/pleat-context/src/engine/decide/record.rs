@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use pleat_core::dialect::edit;
-use pleat_core::guards::SkipReason;
-use pleat_core::item::Item;
-use pleat_core::ladder::Rung;
-use pleat_core::overlay::{EditKind, Overlay};
+use pleat_core::history::item::Item;
+use pleat_core::history::overlay::{EditKind, Overlay};
+use pleat_core::history::view::{self, Source};
+use pleat_core::plan::guards::SkipReason;
+use pleat_core::plan::ladder::Rung;
 use pleat_core::summary::SummaryFailure;
-use pleat_core::view::{self, Source};
 use pleat_core::{Digest, Handle, Tokens};
 use pleat_store::{Document, SendRecord, Write};
 

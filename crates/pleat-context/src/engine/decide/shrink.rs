@@ -1,15 +1,15 @@
 //! Carries out the ladder's plan: nothing, a trim, or a fold.
 
 use pleat_core::checkpoint::Ledger;
-use pleat_core::cut::Cut;
-use pleat_core::guards::SkipReason;
-use pleat_core::ladder::{
+use pleat_core::history::overlay::Overlay;
+use pleat_core::plan::cut::Cut;
+use pleat_core::plan::guards::SkipReason;
+use pleat_core::plan::ladder::{
     self, Circumstances, Demand, FoldReason, Inheritance, PlannedFold, Rung, Shrunk, Step,
 };
-use pleat_core::overlay::Overlay;
-use pleat_core::policy::Account;
+use pleat_core::plan::policy::Account;
 use pleat_core::summary::SummaryFailure;
-use pleat_core::{Handle, view};
+use pleat_core::{Handle, history::view};
 
 use super::branch::PendingOrders;
 use super::edits::Rebuild;

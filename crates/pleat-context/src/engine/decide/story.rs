@@ -1,9 +1,9 @@
 //! Gets a fold its narrative: ahead of time where it can, and only within the budget for narratives.
 
-use pleat_core::guards::SkipReason;
-use pleat_core::ladder::{FirstItem, FoldReason};
-use pleat_core::overlay::Narrative;
-use pleat_core::settings::OnSummaryFailure;
+use pleat_core::history::overlay::Narrative;
+use pleat_core::plan::guards::SkipReason;
+use pleat_core::plan::ladder::{FirstItem, FoldReason};
+use pleat_core::plan::settings::OnSummaryFailure;
 use pleat_core::summary::{SummaryFailure, budget};
 use pleat_core::{Digest, Usage};
 

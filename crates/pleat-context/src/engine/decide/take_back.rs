@@ -1,7 +1,7 @@
 //! Takes back what the user or the provider objected to: a fold, the shortening of an item, or thinking.
 
-use pleat_core::ladder;
-use pleat_core::overlay::{EditKind, Overlay};
+use pleat_core::history::overlay::{EditKind, Overlay};
+use pleat_core::plan::ladder;
 
 use super::branch::PendingOrders;
 use super::{Context, State};

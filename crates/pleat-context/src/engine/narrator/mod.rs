@@ -11,8 +11,8 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 use std::{panic, thread};
 
-use pleat_core::ladder::{FirstItem, Scene};
-use pleat_core::overlay::{Narrative, Overlay};
+use pleat_core::history::overlay::{Narrative, Overlay};
+use pleat_core::plan::ladder::{FirstItem, Scene};
 use pleat_core::summary::SummaryFailure;
 use pleat_core::{Digest, Handle};
 use pleat_store::{ConversationKey, ConversationRecord, Document, StateChange, Write};

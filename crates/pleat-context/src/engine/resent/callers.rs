@@ -4,7 +4,7 @@
 //! session. Without session ids, two callers show themselves by sending one request and being given different blocks.
 //! That request is then contested, and whatever extends it inherits nobody's blocks.
 
-use pleat_core::message::Role;
+use pleat_core::history::message::Role;
 
 use super::ClientRequest;
 use crate::Error;

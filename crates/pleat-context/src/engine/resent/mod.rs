@@ -11,14 +11,14 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use pleat_core::budget::{Budget, Size};
-use pleat_core::chain::{self, Chain};
-use pleat_core::continuity::Anchor;
 use pleat_core::dialect::fields::Fields;
 use pleat_core::dialect::head::Head;
-use pleat_core::guards::SkipReason;
-use pleat_core::item::Item;
-use pleat_core::request::Request;
+use pleat_core::history::chain::{self, Chain};
+use pleat_core::history::continuity::Anchor;
+use pleat_core::history::item::Item;
+use pleat_core::plan::budget::{Budget, Size};
+use pleat_core::plan::guards::SkipReason;
+use pleat_core::wire::request::Request;
 use pleat_core::{Dialect, Digest, dialect};
 use pleat_store::{ConversationKey, StateChange, Write};
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pleat_core::Digest;
-use pleat_core::continuity::{self, Alignment, Anchor, EditedHistory, Revision, Verdict};
-use pleat_core::item::Item;
-use pleat_core::message::Role;
-use pleat_core::overlay::EditKind;
+use pleat_core::history::continuity::{self, Alignment, Anchor, EditedHistory, Revision, Verdict};
+use pleat_core::history::item::Item;
+use pleat_core::history::message::Role;
+use pleat_core::history::overlay::EditKind;
 
 use super::ClientRequest;
 use super::callers::Claim;

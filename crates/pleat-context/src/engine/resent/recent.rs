@@ -8,10 +8,10 @@ use std::sync::Arc;
 use memchr::memmem;
 use parking_lot::Mutex;
 use pleat_core::Digest;
-use pleat_core::chain::Chain;
-use pleat_core::continuity::EditedHistory;
-use pleat_core::item::Item;
-use pleat_core::request::Request;
+use pleat_core::history::chain::Chain;
+use pleat_core::history::continuity::EditedHistory;
+use pleat_core::history::item::Item;
+use pleat_core::wire::request::Request;
 
 use crate::log::InForce;
 

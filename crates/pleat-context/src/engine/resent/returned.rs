@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use pleat_core::Handle;
-use pleat_core::chain::Chain;
-use pleat_core::item::Item;
-use pleat_core::message::Role;
+use pleat_core::history::chain::Chain;
+use pleat_core::history::item::Item;
+use pleat_core::history::message::Role;
 use pleat_store::ConversationKey;
 use serde::de::DeserializeOwned;
 

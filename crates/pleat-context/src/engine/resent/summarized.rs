@@ -1,9 +1,9 @@
 //! A history that its client has replaced with a summary goes on as a child of the old conversation. The child keeps
 //! the pins, and its model is told how to get the originals back.
 
-use pleat_core::chain::Chain;
-use pleat_core::message::Role;
-use pleat_core::{Handle, continuity};
+use pleat_core::history::chain::Chain;
+use pleat_core::history::message::Role;
+use pleat_core::{Handle, history::continuity};
 use pleat_store::{ConversationKey, Write};
 
 use super::ClientRequest;

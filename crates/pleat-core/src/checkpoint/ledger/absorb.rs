@@ -7,7 +7,7 @@ use super::names::NameSource;
 use crate::checkpoint::Retired;
 use crate::checkpoint::read::speech::{client_blocks, is_command_output, sent_text, typed_text};
 use crate::checkpoint::read::tools::{Action, Outcome, Status, ToolShapes, fenced_command, shell_actions};
-use crate::message::{Call, Message, Role};
+use crate::history::message::{Call, Message, Role};
 
 /// The ledger is brought back within its bounds after this many steps, as well as at the end of a span.
 const STEPS_BETWEEN_TRIMS: u32 = 128;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Step;
 use crate::checkpoint::abridged::one_line;
 use crate::checkpoint::read::tools::{Outcome, Status};
-use crate::pattern::pattern;
+use crate::text::pattern::pattern;
 
 const MAX_CALLS: usize = 80;
 const MAX_TOOLS: usize = 100;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::checkpoint::abridged::{Abridged, one_line};
 use crate::checkpoint::read::rules::states_a_rule;
 use crate::id::Handle;
-use crate::pattern::pattern;
+use crate::text::pattern::pattern;
 
 /// A message up to this many characters is shown whole or not at all. A longer one counts as a paste.
 pub(crate) const WHOLE_MESSAGE_CHARS: usize = 2_400;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::pattern::pattern;
+use crate::text::pattern::pattern;
 
 static RULE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use super::tools::fenced_command;
-use crate::message::{Message, Part, Role};
+use crate::history::message::{Message, Part, Role};
 
 const CLIENT_TAGS: &[&str] = &[
     "available-deferred-tools",

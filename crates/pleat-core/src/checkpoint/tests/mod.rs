@@ -6,9 +6,9 @@ mod state;
 mod words;
 
 use super::*;
-use crate::count::{O200k, tokens};
+use crate::history::message::{Call, Part, Role, ToolResult};
 use crate::id::Digest;
-use crate::message::{Call, Part, Role, ToolResult};
+use crate::text::count::{O200k, tokens};
 
 fn said(role: Role, text: &str) -> Message {
     Message { role, parts: vec![Part::Text(text.to_owned())] }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::message::{Media, MediaKind};
+use crate::history::message::{Media, MediaKind};
 
 fn chatter(turn: usize) -> [Message; 2] {
     let request =

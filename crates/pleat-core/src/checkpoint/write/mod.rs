@@ -16,7 +16,7 @@ use self::section_text::SectionText;
 use self::sections::{Author, SECTIONS, SectionInputs};
 use self::tail::Tail;
 use super::{Layout, Ledger};
-use crate::count::{TokenCounter, tokens};
+use crate::text::count::{TokenCounter, tokens};
 use crate::units::Tokens;
 
 /// Held back for the line that says what was left out.

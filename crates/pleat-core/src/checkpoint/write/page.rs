@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::checkpoint::abridged::Abridged;
-use crate::count::{TokenCounter, tokens};
 use crate::id::{Digest, Handle};
+use crate::text::count::{TokenCounter, tokens};
 use crate::units::Tokens;
 
 /// With room for fewer characters than this, a text is left out instead of shortened.

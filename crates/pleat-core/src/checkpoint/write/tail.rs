@@ -6,7 +6,7 @@ use crate::checkpoint::ledger::files::File;
 use crate::checkpoint::ledger::line_run::is_distinctive_line;
 use crate::checkpoint::read::speech::typed_text;
 use crate::checkpoint::read::tools::{Action, ToolShapes, fenced_command, shell_actions};
-use crate::message::{Message, Part};
+use crate::history::message::{Message, Part};
 
 pub(super) struct Tail<'a> {
     pub(super) texts: Vec<&'a str>,

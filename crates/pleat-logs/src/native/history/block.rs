@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use pleat_core::json::{Json, quote};
+use pleat_core::wire::json::{Json, quote};
 
 use super::write;
 use crate::Skip;

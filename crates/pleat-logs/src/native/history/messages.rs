@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::mem;
 
 use pleat_core::Dialect;
-use pleat_core::json::Json;
+use pleat_core::wire::json::Json;
 
 use super::block::{Block, BlockForm, BlockKind, write_list};
 use super::{HistoryJson, MISSING_FIRST_MESSAGE, Origin, write};

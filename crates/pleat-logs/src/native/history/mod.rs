@@ -5,8 +5,8 @@ mod messages;
 mod responses;
 
 use pleat_core::Timestamp;
-use pleat_core::item::MAX_DEPTH;
-use pleat_core::json::scan;
+use pleat_core::history::item::MAX_DEPTH;
+use pleat_core::wire::json::scan;
 
 pub(super) use self::block::{Block, BlockForm, BlockKind};
 pub(super) use self::messages::MessagesHistory;

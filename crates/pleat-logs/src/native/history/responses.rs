@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use pleat_core::json::{Json, quote};
+use pleat_core::wire::json::{Json, quote};
 
 use super::{HistoryJson, MISSING_FIRST_MESSAGE, Origin, write};
 use crate::native::fields::{Fields, elements, is_blank};

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use pleat_core::request::Request;
+use pleat_core::wire::request::Request;
 use serde_json::Value;
 
 use super::history;

@@ -3,7 +3,7 @@ mod codex;
 mod corpus;
 mod pi;
 
-use pleat_core::request::Request;
+use pleat_core::wire::request::Request;
 use serde_json::Value;
 
 use crate::{Input, parse};

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::ReadRange;
-use crate::pattern::pattern;
+use crate::text::pattern::pattern;
 
 /// Lines that follow one another in a file.
 #[derive(Debug, Default, PartialEq)]

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::pattern::pattern;
+use crate::text::pattern::pattern;
 
 /// A result, unwrapped.
 #[derive(Debug)]

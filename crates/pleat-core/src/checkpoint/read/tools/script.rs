@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Action, patch, shapes};
-use crate::message::Call;
-use crate::pattern::pattern;
+use crate::history::message::Call;
+use crate::text::pattern::pattern;
 
 static CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"tools\.([A-Za-z_]+)\(\s*"));
 static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^[{,\s]+["']?([A-Za-z_]+)["']?\s*:\s*"#));

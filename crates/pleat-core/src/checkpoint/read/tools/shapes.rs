@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Action, Hunk, HunkMatch, ReadRange, patch, resolve, script, shell};
 use crate::checkpoint::abridged::one_line;
-use crate::message::Call;
+use crate::history::message::Call;
 
 /// The shapes of the tools that common agents have, and any that a user adds.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

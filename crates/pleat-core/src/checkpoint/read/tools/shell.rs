@@ -6,8 +6,8 @@ use regex::Regex;
 
 use super::syntax::{self, SimpleCommand};
 use super::{Action, Hunk, ReadRange, has_extension, patch, resolve};
-use crate::message::{Message, Role};
-use crate::pattern::pattern;
+use crate::history::message::{Message, Role};
+use crate::text::pattern::pattern;
 
 const FILE_PRINTERS: &[&str] = &["cat", "nl", "head", "tail", "sed", "awk", "bat"];
 const READ_ONLY_PROGRAMS: &[&str] =

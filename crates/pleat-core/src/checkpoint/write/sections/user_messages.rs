@@ -10,7 +10,7 @@ use crate::checkpoint::ledger::user_messages::{
 };
 use crate::checkpoint::read::rules;
 use crate::checkpoint::write::page::{Page, Room};
-use crate::count::TokenCounter;
+use crate::text::count::TokenCounter;
 use crate::units::Tokens;
 
 const PREFACE: &str =

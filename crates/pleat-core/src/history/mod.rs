@@ -1,0 +1,8 @@
+//! A conversation as pleat holds it: its items, their chain, the decisions laid over it, and the view that results.
+
+pub mod chain;
+pub mod continuity;
+pub mod item;
+pub mod message;
+pub mod overlay;
+pub mod view;

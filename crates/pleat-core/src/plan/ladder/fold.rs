@@ -1,0 +1,298 @@
+//! Fold: everything before a cut becomes the checkpoint.
+
+use std::sync::Arc;
+
+use super::{DoesNotFit, Scene, Shrunk, cap, repair, squeeze};
+use crate::checkpoint::{Layout, Ledger, Retired};
+use crate::dialect::{edit, marks, standing};
+use crate::history::chain::Chain;
+use crate::history::item::Item;
+use crate::history::message::{Message, Role};
+use crate::history::overlay::{Carried, EditKind, Fold, Narrative, Overlay};
+use crate::plan::budget::Size;
+use crate::plan::cut::Cut;
+use crate::{Handle, Tokens};
+
+/// What a message costs beyond its text, with room to spare for rounding.
+const FRAMING: Tokens = Tokens(24);
+
+/// A fold that is known to fit, and lacks only its narrative.
+pub struct PlannedFold<'a> {
+    pub(super) scene: Scene<'a>,
+    pub(super) shrunk: Shrunk,
+    pub(super) cut: usize,
+    /// The most that the live request may take inside the checkpoint.
+    pub(super) live_request: Tokens,
+    /// The size of the request with the least checkpoint: its notice, its pins and the live request.
+    pub(super) smallest: Size,
+    ledger: Ledger,
+    carried: Vec<Carried>,
+    /// The size of the history that was in view before.
+    unfolded: Tokens,
+    first_item: FirstItem,
+    attachments: Vec<Attachment>,
+}
+
+/// What a fold goes on from.
+#[derive(Debug, Default)]
+pub struct Inheritance {
+    /// All that was folded before.
+    pub ledger: Ledger,
+    /// What the chain's first item is.
+    pub first_item: FirstItem,
+    /// Texts that are pinned once the item that they came with is folded.
+    pub attachments: Vec<Attachment>,
+}
+
+/// What a chain's first item is.
+#[derive(Clone, Debug, Default)]
+pub enum FirstItem {
+    /// An item like any other.
+    #[default]
+    Plain,
+    /// A checkpoint that came back as input, so the ledger has its content already.
+    Checkpoint {
+        /// The user's message that was joined to it, which the ledger does not have.
+        joined: Option<Item>,
+    },
+}
+
+impl FirstItem {
+    /// What the item at `position` of `chain` adds to the story, as the person wrote it.
+    pub fn news<'a>(&'a self, chain: Chain<'a>, position: usize) -> Option<&'a Item> {
+        match self {
+            Self::Checkpoint { joined } if position == 0 => joined.as_ref(),
+            _ => chain.quoted(position),
+        }
+    }
+
+    /// Whether the item at `position` is a checkpoint.
+    pub fn is_checkpoint_at(&self, position: usize) -> bool {
+        position == 0 && matches!(self, Self::Checkpoint { .. })
+    }
+}
+
+/// Text that came with an item and must outlast it, such as a skill.
+#[derive(Clone, Debug)]
+pub struct Attachment {
+    /// The item's position.
+    pub position: usize,
+    /// What it is called in the checkpoint.
+    pub label: String,
+    /// The text.
+    pub text: String,
+}
+
+/// A finished fold.
+#[derive(Debug)]
+pub struct Folded {
+    /// The view.
+    pub shrunk: Shrunk,
+    /// The ledger that the next fold goes on from.
+    pub ledger: Ledger,
+}
+
+impl<'a> PlannedFold<'a> {
+    /// Folds up to `cut`, and further if the request would not fit.
+    pub fn new(
+        scene: &Scene<'a>,
+        overlay: &Overlay,
+        inherited: Inheritance,
+        cut: Cut,
+    ) -> Result<Self, DoesNotFit> {
+        let Inheritance { ledger, first_item, attachments } = inherited;
+        let scene = scene.rewritten();
+        let mut planned = Self {
+            scene,
+            shrunk: Shrunk::of(overlay.clone()),
+            cut: overlay.cut(),
+            live_request: scene.budget.largest_request(),
+            smallest: Size::default(),
+            ledger,
+            carried: overlay.fold.as_ref().map(|fold| fold.carried.clone()).unwrap_or_default(),
+            unfolded: scene.size(overlay).tokens - scene.budget.head,
+            first_item,
+            attachments,
+        };
+        planned.pin(scene.pins.range(..planned.cut).copied());
+        planned.retire(cut);
+        planned.shrunk.capped =
+            cap::oversized(&scene, &mut planned.shrunk.overlay, planned.cut..scene.chain.len());
+        squeeze::until_it_fits(&mut planned)?;
+        Ok(planned)
+    }
+
+    /// How many items the checkpoint stands for; none if squeezing the tail was enough.
+    pub fn cut(&self) -> usize {
+        self.cut
+    }
+
+    /// Writes the checkpoint, with a caller's own `sections` (title and text).
+    pub fn finish(mut self, narrative: Option<Narrative>, sections: &[(String, String)]) -> Folded {
+        let budget = &self.scene.budget;
+        let rest = self.size_without_checkpoint().tokens;
+        let under_trigger = (budget.trigger - rest).max(self.usual_checkpoint() / 3);
+        // A long live request or pin comes on top of the usual sections, as far as that leaves room to work in.
+        let beside_least =
+            self.usual_checkpoint().scaled(0.8).min((budget.trigger - self.smallest.tokens) / 3);
+        let least_useful = self.smallest.tokens - rest + beside_least.max(self.rules());
+        let allowed = self.usual_checkpoint().min(under_trigger).max(least_useful).min(budget.ceiling - rest);
+        self.shrunk.squeezed |= allowed < self.usual_checkpoint();
+        self.shrunk.overlay = self.overlay_with(narrative.as_ref(), |layout| {
+            self.ledger.render(&Layout {
+                budget: self.scene.gauge.allowance(allowed) - FRAMING,
+                sections,
+                ..layout
+            })
+        });
+        self.shrunk.folded = self.cut > 0;
+        Folded { shrunk: self.shrunk, ledger: self.ledger }
+    }
+
+    /// The checkpoint's budget when nothing presses: what the tail leaves of the target.
+    pub(super) fn usual_checkpoint(&self) -> Tokens {
+        let budget = &self.scene.budget;
+        let tail = self.scene.size_at(&self.shrunk.overlay, self.cut..self.scene.chain.len()).tokens;
+        let beside_tail = (budget.target - tail.min(budget.tail)).max(budget.target / 2);
+        // An early fold that the user ordered should still leave less than it found.
+        if self.cut == 0 {
+            Tokens::ZERO
+        } else {
+            beside_tail.min((self.unfolded - tail).scaled(0.75).max(Tokens(1_500)))
+        }
+    }
+
+    /// The room for the user's standing rules, which only the window may take from them.
+    pub(super) fn rules(&self) -> Tokens {
+        self.scene.gauge.piece(self.ledger.rules_size(self.scene.counter)).min(self.scene.budget.room / 3)
+    }
+
+    /// Brings [`smallest`](Self::smallest) up to date.
+    pub(super) fn measure(&mut self) {
+        self.smallest = self.scene.size(&self.overlay_with(None, |layout| self.ledger.render_least(&layout)));
+    }
+
+    pub(super) fn size_without_checkpoint(&self) -> Size {
+        let tail = self.scene.size_at(&self.shrunk.overlay, self.cut..self.scene.chain.len());
+        tail + self.standing() + self.scene.gauge.part(self.scene.head)
+    }
+
+    /// The size of what stays in view beside the head, whatever is folded.
+    pub(super) fn standing(&self) -> Size {
+        self.scene.gauge.part(self.scene.instructions(&self.shrunk.overlay))
+            + self.scene.size_of(self.carried.iter().map(|carried| &carried.item))
+    }
+
+    /// Moves the cut forward, and enters the items that it passes in the ledger.
+    pub(super) fn retire(&mut self, cut: Cut) {
+        let (scene, span) = (self.scene, self.cut..cut.position().max(self.cut));
+        let (items, overlay) = (scene.chain.items(), &self.shrunk.overlay);
+        let first_reply = items.iter().position(|item| item.role() == Role::Assistant).unwrap_or(items.len());
+        let subject = |position: usize| standing::subject(items, position, first_reply);
+        // An item that crosses the fold stays in view, so the ledger need not repeat it.
+        let retired = span.clone().filter(|position| subject(*position).is_none()).flat_map(|position| {
+            let handle = scene.chain.handle(position);
+            let own = self.first_item.news(scene.chain, position).map(|quoted| {
+                let differs = |sent: &&Item| {
+                    sent.role() == Role::User
+                        && sent.id() != quoted.id()
+                        && !self.first_item.is_checkpoint_at(position)
+                };
+                let sent = overlay.shown(scene.chain, position).first().filter(differs).map(Item::message);
+                Retired { message: quoted.message(), sent, handle: handle.clone() }
+            });
+            let inserted = scene.chain.inserted(position).map(Item::message);
+            own.into_iter().chain(inserted.map(move |message| Retired {
+                message,
+                sent: None,
+                handle: handle.clone(),
+            }))
+        });
+        self.ledger.absorb(retired, scene.shapes);
+        self.pin(span.clone().filter(|position| scene.is_pinned(*position)));
+        for attachment in self.attachments.iter().filter(|attachment| span.contains(&attachment.position)) {
+            self.ledger.pin(&attachment.label, &attachment.label, &attachment.text);
+        }
+
+        for position in span.clone().filter(|position| !scene.chain.sent(*position).is_empty()) {
+            if let Some(subject) = subject(position) {
+                let shown = self.shrunk.overlay.shown(scene.chain, position).iter();
+                self.carried.retain(|earlier| earlier.subject != subject);
+                self.carried.extend(shown.map(|item| Carried { subject, item: marks::stripped(item) }));
+            }
+        }
+        self.cut = span.end;
+    }
+
+    fn pin(&mut self, positions: impl Iterator<Item = usize>) {
+        for position in positions.filter(|position| !self.first_item.is_checkpoint_at(*position)) {
+            let Some(item) = self.scene.chain.uncleared(position) else { continue };
+            self.ledger.pin(
+                self.scene.chain.handle(position).as_str(),
+                item.role().as_str(),
+                &item.message().text(),
+            );
+        }
+    }
+
+    /// The view whose checkpoint has the text that `write` gives.
+    fn overlay_with(
+        &self,
+        narrative: Option<&Narrative>,
+        write: impl FnOnce(Layout<'_>) -> String,
+    ) -> Overlay {
+        let (scene, mut overlay) = (&self.scene, self.shrunk.overlay.clone());
+        overlay.edits = overlay.edits.split_off(&self.cut);
+        if let Some(last_folded) = self.cut.checked_sub(1) {
+            let span = Handle::of_span(&scene.chain.links()[last_folded]);
+            let text = write(Layout {
+                counter: scene.counter,
+                budget: Tokens::ZERO,
+                span: &span,
+                items: self.cut,
+                recall: scene.recall,
+                narrative: narrative.map(|narrative| narrative.text.as_str()),
+                narrative_is_partial: narrative.is_some_and(|narrative| narrative.covers < self.cut),
+                tail: &self.tail(),
+                shapes: scene.shapes,
+                sections: &[],
+                live_request: scene.gauge.allowance(self.live_request),
+            });
+            let (checkpoint, joined) = self.message(&overlay, &text);
+            let (carried, narrative) = (self.carried.clone(), narrative.cloned());
+            overlay.fold = Some(Arc::new(Fold {
+                cut: self.cut,
+                made_at: scene.chain.len(),
+                checkpoint,
+                joined,
+                carried,
+                span,
+                narrative,
+            }));
+        }
+        repair::rewritten_view(scene, &mut overlay);
+        overlay
+    }
+
+    /// What stays in view, shortened as it is shown but with nothing added, so that no text of pleat's is taken
+    /// for the person's.
+    fn tail(&self) -> Vec<Message> {
+        let (chain, overlay) = (self.scene.chain, &self.shrunk.overlay);
+        let message = |position: usize| {
+            let is_shortened = overlay.kind_at(position) >= Some(EditKind::Cap);
+            let shown = overlay.shown(chain, position).first().filter(|_| is_shortened);
+            let display = chain.display(position);
+            shown.filter(|shown| shown.role() == display.role()).unwrap_or(display).message()
+        };
+        (self.cut..chain.len()).filter(|position| !chain.sent(*position).is_empty()).map(message).collect()
+    }
+
+    /// Strict chat templates refuse two user messages in a row, so the checkpoint joins one that follows it.
+    fn message(&self, overlay: &Overlay, text: &str) -> (Item, bool) {
+        let alone = edit::user_text(self.scene.dialect, text);
+        match (self.cut < self.scene.chain.len()).then(|| overlay.shown(self.scene.chain, self.cut)) {
+            Some([next]) if next.role() == Role::User => (edit::joined(&alone, &marks::stripped(next)), true),
+            _ => (alone, false),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Prune: old results and images become one-line stubs with handles.
+
+use super::Scene;
+use crate::Tokens;
+use crate::dialect::edit::{self, Replacement};
+use crate::history::message::{Media, Role, ToolResult};
+use crate::history::overlay::{EditKind, Overlay};
+
+/// A shorter result is hardly larger than its stub.
+const SHORTEST_PRUNED: usize = 400;
+
+/// The most that pruning could free, found without writing a stub.
+pub(super) fn prospect(scene: &Scene<'_>, overlay: &Overlay) -> Tokens {
+    candidates(scene, overlay).into_iter().map(|position| scene.weight_at(overlay, position)).sum()
+}
+
+/// Prunes all but the newest results and images. Returns how many became stubs.
+pub(super) fn old_results(scene: &Scene<'_>, overlay: &mut Overlay) -> usize {
+    let mut pruned = 0;
+    for position in candidates(scene, overlay) {
+        overlay.change(scene.chain, position, EditKind::Prune, |item| {
+            edit::replace_results(item, |result| {
+                let stub = result_stub(scene, position, result)?;
+                pruned += 1;
+                Some(Replacement::Whole(stub))
+            })
+        });
+        if scene.chain.items()[position].role() == Role::User {
+            pruned += media(scene, overlay, position, |_| true);
+        }
+    }
+    pruned
+}
+
+/// Replaces the images and documents at `position` that `goes` picks. Returns how many it replaced.
+pub(super) fn media(
+    scene: &Scene<'_>,
+    overlay: &mut Overlay,
+    position: usize,
+    mut goes: impl FnMut(&Media) -> bool,
+) -> usize {
+    let mut pruned = 0;
+    overlay.change(scene.chain, position, EditKind::Prune, |item| {
+        edit::replace_media(item, |media| {
+            goes(media).then(|| {
+                pruned += 1;
+                stub(scene, position, media.kind.placeholder().trim_matches(['[', ']']))
+            })
+        })
+    });
+    pruned
+}
+
+fn candidates(scene: &Scene<'_>, overlay: &Overlay) -> Vec<usize> {
+    let end = scene.after_last_reply().min(scene.chain.len().saturating_sub(scene.settings.protect_last));
+    let holds_output = |position: &usize| {
+        let item = &scene.chain.items()[*position];
+        (item.role() == Role::Tool || item.images() > 0)
+            && overlay.kind_at(*position) != Some(EditKind::Prune)
+    };
+    let mut newer = Tokens::ZERO;
+    let is_old = |position: &usize| {
+        newer += scene.weight_at(overlay, *position);
+        newer > scene.budget.protected_results && *position < end && !scene.is_pinned(*position)
+    };
+    (overlay.first_apart()..scene.chain.len()).rev().filter(holds_output).filter(is_old).collect()
+}
+
+fn result_stub(scene: &Scene<'_>, position: usize, result: &ToolResult) -> Option<String> {
+    if result.text.len() < SHORTEST_PRUNED && result.media.is_empty() {
+        return None;
+    }
+    let call = scene.call_answered(position, &result.id);
+    let subject = call.as_ref().map_or_else(|| "a tool".to_owned(), |call| scene.shapes.describe(call));
+    (!scene.is_exempt(call.as_ref())).then(|| stub(scene, position, &format!("output of {subject}")))
+}
+
+fn stub(scene: &Scene<'_>, position: usize, what: &str) -> String {
+    match scene.recall_hint(position) {
+        hint if hint.is_empty() => format!("[{what} left out]"),
+        hint => format!("[{what} left out; {hint}]"),
+    }
+}

@@ -1,0 +1,107 @@
+//! Tells why a provider refused a request, and so whether a smaller history would help.
+//!
+//! Every server words its errors in its own way, so no list of sentences will do. An error is reduced to what
+//! the server itself says, and each sentence is judged by its subject, by whether it speaks of excess, and by
+//! whether it names a limit other than the window.
+
+mod complaint;
+mod figures;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use self::figures::Figures;
+use self::words::{
+    ALLOWANCE, ATTACHMENT, BODY, BYTES, EXCESS, INPUT, MACHINE, MEASURE, NO_ROOM_LEFT, ONE_FIELD, OUTPUT,
+    PROMPT, SENTENCE_END, SETTING, WINDOW,
+};
+use crate::Tokens;
+use crate::text::pattern::pattern;
+
+/// Why a provider refused a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// The prompt does not fit the model's window.
+    Overflow {
+        /// The window, where the error states it.
+        limit: Option<Tokens>,
+        /// The prompt's size, or the stated total where the error gives no split. May be a lower bound.
+        used: Option<Tokens>,
+    },
+    /// The body as a whole is too large. One oversized image or string is not this.
+    TooManyBytes {
+        /// The largest body allowed, where the error states it.
+        limit: Option<u64>,
+    },
+    /// A thinking block was signed over another history.
+    StaleThinking {
+        /// The index of the message that holds it.
+        message: Option<usize>,
+    },
+    /// Anything that a smaller history would not cure, and allowances such as tokens per minute.
+    Other,
+}
+
+/// Classifies an error: a response body, the data of a stream's event, or the text of an SDK's exception.
+pub fn classify(status: Option<u16>, body: &[u8]) -> Refusal {
+    if matches!(status, Some(401 | 402)) {
+        return Refusal::Other;
+    }
+    let said = complaint::read(body);
+    stale_thinking(&said)
+        .or_else(|| overflow(status, &said))
+        .or_else(|| too_many_bytes(status, &said))
+        .unwrap_or(Refusal::Other)
+}
+
+fn stale_thinking(said: &str) -> Option<Refusal> {
+    static STALE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?:bound|tied|belongs) to (?:a different|another) conversation"));
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"messages[.\[]([0-9]+)"));
+    STALE.is_match(said).then(|| Refusal::StaleThinking {
+        message: PLACE.captures(said).and_then(|place| place[1].parse().ok()),
+    })
+}
+
+fn overflow(status: Option<u16>, said: &str) -> Option<Refusal> {
+    let figures = Figures::read(said);
+    // "Too many tokens" is also how a rate limit speaks; only naming the window outweighs signs of one.
+    let rationed = status == Some(429) || ALLOWANCE.is_match(said);
+    let is_prompt_size = |sentence: &str| PROMPT.is_match(sentence) && MEASURE.is_match(sentence);
+    let is_subject = |sentence: &str| WINDOW.is_match(sentence) || (!rationed && is_prompt_size(sentence));
+    let is_excess = |sentence: &str| EXCESS.is_match(sentence) || figures.exceed_limit();
+    let claimed = SENTENCE_END
+        .split(said)
+        .any(|sentence| is_subject(sentence) && is_excess(sentence) && !names_another_limit(sentence));
+    let overflowed = (claimed || NO_ROOM_LEFT.is_match(said)) && !figures.output_alone_fills_limit();
+    overflowed.then_some(Refusal::Overflow { limit: figures.limit, used: figures.used })
+}
+
+fn names_another_limit(sentence: &str) -> bool {
+    let of_output = OUTPUT.is_match(sentence) && !INPUT.is_match(sentence);
+    let of_bytes = BYTES.is_match(sentence) && !sentence.contains("token");
+    let of_storage = (of_bytes || is_of_one_part(sentence)) && !WINDOW.is_match(sentence);
+    of_output || of_storage || [&ALLOWANCE, &MACHINE, &SETTING].iter().any(|words| words.is_match(sentence))
+}
+
+/// Attachments have limits of their own, but none in tokens.
+fn is_of_one_part(sentence: &str) -> bool {
+    ONE_FIELD.is_match(sentence) || (ATTACHMENT.is_match(sentence) && !sentence.contains("tokens"))
+}
+
+fn too_many_bytes(status: Option<u16>, said: &str) -> Option<Refusal> {
+    let mut excesses = SENTENCE_END.split(said).filter(|sentence| EXCESS.is_match(sentence));
+    let claimed = status == Some(413) || SENTENCE_END.split(said).any(is_about_a_large_body);
+    let vetoed = ALLOWANCE.is_match(said)
+        || excesses.any(|sentence| is_of_one_part(sentence) && !BODY.is_match(sentence));
+    (claimed && !vetoed).then(|| Refusal::TooManyBytes { limit: figures::byte_limit(said) })
+}
+
+fn is_about_a_large_body(sentence: &str) -> bool {
+    let sized = BODY.is_match(sentence) || (BYTES.is_match(sentence) && sentence.contains("request"));
+    sized && EXCESS.is_match(sentence) && !sentence.contains("header") && !MACHINE.is_match(sentence)
+}
