@@ -26,7 +26,7 @@ fn main() {
         seconds(|| (0..1_000).filter_map(|_| models::lookup("claude-opus-4-5-20251101").window).count());
     println!("model table: loads in {:.1} ms, then {:.1} µs a name", first * 1e3, later * 1e3);
 
-    report("source code", |bytes| repeated(include_str!("../src/message.rs"), bytes));
+    report("source code", |bytes| repeated(include_str!("../src/history/message.rs"), bytes));
     report("Chinese", |bytes| repeated("把舊的對話摺起來，什麼都不會遺失。", bytes));
     report("spaces", |bytes| repeated(" ", bytes));
     report("base64", |bytes| STANDARD.encode(noise(bytes / 4 * 3)));

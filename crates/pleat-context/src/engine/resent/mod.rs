@@ -30,7 +30,7 @@ use super::decide::{ClientHistory, Decided, DecisionInput, HistoryOwner, decide}
 use super::narrator::EarlierAttempts;
 use super::profile::ModelProfile;
 use super::{Engine, PrepareOptions, Prepared, Receipt, outgoing, until_uncontested, warnings};
-use crate::log::records::{ConversationState, ItemMeta, Parent, Relation};
+use crate::log::records::{CallerBlocks, ConversationState, ItemMeta, Parent, Relation};
 use crate::log::{self, InForce};
 use crate::{DoesNotFit, Error, Report};
 
@@ -71,13 +71,10 @@ pub(super) fn prepare(engine: &Engine, body: Bytes, options: &PrepareOptions) ->
 
     let known = earlier.as_ref().map(|earlier| &earlier.outcome.in_force);
     let mut attempts = EarlierAttempts::default();
-    let (mut prepared, outcome) = until_uncontested(|| parsed.attempt(known, &mut attempts))?;
+    let (prepared, outcome) = until_uncontested(|| parsed.attempt(known, &mut attempts))?;
     // A preview must not push out the request that the next real one goes on from.
     let superseded = earlier.as_ref().filter(|earlier| !options.dry_run || earlier.outcome.send.is_none());
     engine.shared.recent.remember(Remembered::new(root, &request, links, outcome), superseded);
-    if engine.asks_callers_providers() && options.session.is_none() && engine.user().is_none() {
-        prepared.report.warnings.extend(engine.warn_once(warnings::NO_SESSION));
-    }
     Ok(prepared)
 }
 
@@ -171,6 +168,12 @@ impl<'a> ClientRequest<'a> {
             engine.store().commit(&Vec::from_iter(destination.parent.into_iter().chain([write])))?;
             decided.committed(engine, &destination.key.id);
             receipt = receipt.for_send(send.0, send.1, body.len(), decided.sent);
+        }
+        if decided.state.branch.caller_blocks > Some(CallerBlocks::None)
+            && options.session.is_none()
+            && engine.user().is_none()
+        {
+            decided.report.warnings.extend(engine.warn_once(warnings::NO_SESSION));
         }
         let outcome = Outcome {
             send: Some(send).filter(|_| !options.dry_run),
