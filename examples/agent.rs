@@ -95,14 +95,10 @@ pub(crate) fn chat(
 fn next_message(conversation: &Conversation, endpoint: &Endpoint) -> Result<Value> {
     // The agent's own model writes the narrative of a fold, reading the history from its cache.
     let options = PrepareOptions::new().agent_model(Arc::new(endpoint.clone()));
+    let mut call = conversation.call(&options);
     loop {
-        let prepared = conversation.prepare_with(&options)?;
-        let (status, body) = endpoint.send(prepared.body)?;
-        let recovery = match status {
-            200 => prepared.receipt.report_reply(&body)?,
-            _ => prepared.receipt.report_error(Some(status), &body)?,
-        };
-        match (recovery, status) {
+        let (status, body) = endpoint.send(call.prepare()?.body)?;
+        match (call.answered(status, &body)?, status) {
             (Recovery::Retry, _) => {}
             (_, 200) => return Ok(serde_json::from_str(&conversation.append_reply(&body)?[0].display)?),
             _ => {

@@ -6,6 +6,7 @@
 
 from . import _native
 from ._archive import Archive
+from ._call import Attempt, Call
 from ._conversation import Conversation
 from ._engine import Engine
 from ._errors import ConfigError, DoesNotFitError, InvalidInputError, NotFoundError, PleatError, StoreError
@@ -17,7 +18,9 @@ __version__: str = _native.VERSION
 
 __all__ = [
     "Archive",
+    "Attempt",
     "Block",
+    "Call",
     "ConfigError",
     "Conversation",
     "Dialect",

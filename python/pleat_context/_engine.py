@@ -4,10 +4,12 @@ import copy
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
+from functools import partial
+from typing import Any, TypeAlias, TypeVar, cast
 
 from . import _json, _native
 from ._archive import Archive
+from ._call import Call
 from ._callbacks import Callbacks, Listener, Provider, Summarizer
 from ._conversation import Conversation
 from ._errors import ConfigError, InvalidInputError
@@ -103,7 +105,8 @@ class Engine:
         options = _native.Options(
             dialect=dialect, session=session, user=user, pins=pins, force=force, focus=focus, dry_run=dry_run
         )
-        return _like(body, self._callbacks.run(self._native.prepare(_json.document(body), options)))
+        prepared = self._callbacks.run(self._native.prepare(_json.document(body), options))
+        return Prepared(prepared, _like(body, prepared.new_body()))
 
     async def aprepare(
         self,
@@ -121,7 +124,25 @@ class Engine:
         options = _native.Options(
             dialect=dialect, session=session, user=user, pins=pins, force=force, focus=focus, dry_run=dry_run
         )
-        return _like(body, await self._callbacks.arun(self._native.prepare(_json.document(body), options)))
+        prepared = await self._callbacks.arun(self._native.prepare(_json.document(body), options))
+        return Prepared(prepared, _like(body, prepared.new_body()))
+
+    def call(
+        self,
+        body: Body,
+        *,
+        dialect: Dialect | None = None,
+        session: str | None = None,
+        user: str | None = None,
+        pins: Sequence[int] = (),
+    ) -> Call[Body]:
+        """Begins a model call, which prepares `body` as often as the provider's answers require.
+
+        Unlike `prepare`, it lets a request go as it came if it is unreadable, or if the store fails and it
+        fits.
+        """
+        options = _native.Options(dialect=dialect, session=session, user=user, pins=pins)
+        return Call(self._native.call(_json.document(body), options), self._callbacks, partial(_like, body))
 
     def conversation(self, id: str, dialect: Dialect, **fields: Any) -> Conversation:
         """Opens the conversation `id`, and creates it if it is new. See `Conversation.set_fields`."""
@@ -145,11 +166,10 @@ class Engine:
         return engine
 
 
-def _like(body: Body, native: _native.Prepared) -> Prepared[Body]:
-    """The prepared request, with a body of the type that came in."""
-    new: Any = native.new_body()
+def _like(body: Body, new: bytes | None) -> Body:
+    """The body to send, of the type that came in."""
     if new is None:
-        return Prepared(native, body)
+        return body
     if isinstance(body, bytes | bytearray | memoryview):
-        return Prepared(native, new)
-    return Prepared(native, new.decode() if isinstance(body, str) else json.loads(new))
+        return cast(Body, new)
+    return cast(Body, new.decode() if isinstance(body, str) else json.loads(new))

@@ -8,16 +8,16 @@ classes here are combined with those of whichever is in use.
 import asyncio
 import functools
 import sys
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
 from . import _native
-from ._callbacks import log
+from ._call import Call
+from ._callbacks import AgentModel
 from ._engine import Engine
 from ._errors import InvalidInputError, PleatError, StoreError
-from ._prepared import log_warnings
 from ._types import Dialect
 
 # Headers that are true of one body only.
@@ -93,6 +93,13 @@ class _Client:
             dialect=dialect, session=session, user=user, upstream=upstream, agent_model=agent_model
         )
 
+    def _call(self, body: bytes, options: _native.Options, model: AgentModel) -> Call[bytes | None]:
+        """A call whose attempts have no body where the request's own will do."""
+        return Call(self._engine._native.call(body, options), self._engine._callbacks, lambda new: new, model)
+
+    def _summary_request(self, request: Any, body: bytes) -> Any:
+        return self._with_body(request, body, without=("idempotency-key",))
+
     def _with_body(self, request: Any, body: bytes | None, *, without: tuple[str, ...] = ()) -> Any:
         if body is None:
             return request
@@ -126,39 +133,28 @@ class _Client:
 class _SyncClient(_Client):
     def send(self, request: Any, *, stream: bool = False, **keywords: Any) -> Any:
         def ask_for_summary(body: bytes) -> bytes:
-            summary_request = self._with_body(request, body, without=("idempotency-key",))
-            return _body_of_success(self._inner.send(summary_request, **keywords))
+            return _body_of_success(self._inner.send(self._summary_request(request, body), **keywords))
 
         with self._errors_of_the_sdk():
             options = self._options(request)
             if options is None:
                 return self._inner.send(request, stream=stream, **keywords)
+            call = self._call(request.read(), options, ask_for_summary)
             while True:
-                task = self._engine._native.prepare(request.read(), options)
-                try:
-                    prepared = self._engine._callbacks.run(task, ask_for_summary)
-                except InvalidInputError as error:
-                    return self._inner.send(_unread(request, error), stream=stream, **keywords)
-                log_warnings(prepared)
-                response = self._inner.send(
-                    self._with_body(request, prepared.new_body()), stream=True, **keywords
-                )
-                try:
-                    answer = self._answer(prepared, response, stream)
-                except BaseException:
-                    response.close()
-                    raise
-                if answer is not None:
-                    return answer
-                response.close()
+                outgoing = self._with_body(request, call.prepare().body)
+                with ExitStack() as unless_answered:
+                    response = self._inner.send(outgoing, stream=True, **keywords)
+                    unless_answered.callback(response.close)
+                    if (answer := self._answer(call, response, stream)) is not None:
+                        unless_answered.pop_all()
+                        return answer
 
-    def _answer(self, prepared: _native.Prepared, response: Any, stream: bool) -> Any:
+    def _answer(self, call: Call[Any], response: Any, stream: bool) -> Any:
         """The response for the SDK; `None` if the request is to be prepared and sent again."""
         if not (stream and _is_stream(response)):
-            response.read()
-            return None if _report_whole(prepared, response) else response
-        body = _combined(_SyncStream, self._http.SyncByteStream)(response, prepared.watch(True))
-        return None if body.is_mendable() else self._with_stream(response, body)
+            return None if call.answered(response.status_code, response.read()) else response
+        body = _combined(_SyncStream, self._http.SyncByteStream)(response, call)
+        return None if body.is_to_be_retried() else self._with_stream(response, body)
 
     def close(self) -> None:
         self._inner.close()
@@ -167,128 +163,99 @@ class _SyncClient(_Client):
 class _AsyncClient(_Client):
     async def send(self, request: Any, *, stream: bool = False, **keywords: Any) -> Any:
         async def ask_for_summary(body: bytes) -> bytes:
-            summary_request = self._with_body(request, body, without=("idempotency-key",))
-            return _body_of_success(await self._inner.send(summary_request, **keywords))
+            return _body_of_success(await self._inner.send(self._summary_request(request, body), **keywords))
 
         with self._errors_of_the_sdk():
             options = self._options(request)
             if options is None:
                 return await self._inner.send(request, stream=stream, **keywords)
+            call = self._call(await request.aread(), options, ask_for_summary)
             while True:
-                task = self._engine._native.prepare(await request.aread(), options)
-                try:
-                    prepared = await self._engine._callbacks.arun(task, ask_for_summary)
-                except InvalidInputError as error:
-                    return await self._inner.send(_unread(request, error), stream=stream, **keywords)
-                log_warnings(prepared)
-                outgoing = self._with_body(request, prepared.new_body())
-                response = await self._inner.send(outgoing, stream=True, **keywords)
-                try:
-                    answer = await self._answer(prepared, response, stream)
-                except BaseException:
-                    await response.aclose()
-                    raise
-                if answer is not None:
-                    return answer
-                await response.aclose()
+                outgoing = self._with_body(request, (await call.aprepare()).body)
+                async with AsyncExitStack() as unless_answered:
+                    response = await self._inner.send(outgoing, stream=True, **keywords)
+                    unless_answered.push_async_callback(response.aclose)
+                    if (answer := await self._answer(call, response, stream)) is not None:
+                        unless_answered.pop_all()
+                        return answer
 
-    async def _answer(self, prepared: _native.Prepared, response: Any, stream: bool) -> Any:
+    async def _answer(self, call: Call[Any], response: Any, stream: bool) -> Any:
         if not (stream and _is_stream(response)):
-            await response.aread()
-            return None if await asyncio.to_thread(_report_whole, prepared, response) else response
-        body = _combined(_AsyncStream, self._http.AsyncByteStream)(response, prepared.watch(True))
-        return None if await body.is_mendable() else self._with_stream(response, body)
+            whole = await response.aread()
+            return None if await asyncio.to_thread(call.answered, response.status_code, whole) else response
+        body = _combined(_AsyncStream, self._http.AsyncByteStream)(response, call)
+        return None if await body.is_to_be_retried() else self._with_stream(response, body)
 
     async def aclose(self) -> None:
         await self._inner.aclose()
 
 
 class _Stream:
-    """A streamed reply. It is held back until it shows content, since until then a retry goes unnoticed."""
+    """A streamed reply, which its call reads as it passes."""
 
     response: Any
     """The response whose body this is."""
 
-    def __init__(self, source: Any, watcher: _native.Watcher) -> None:
-        self._source, self._watcher = source, watcher
+    def __init__(self, source: Any, call: Call[Any]) -> None:
+        self._source, self._call = source, call
         self._held: list[bytes] = []
+        call.begin_reply(source.status_code, is_stream=True)
 
     def _hold(self, chunk: bytes) -> bool:
-        """Returns whether the reply's opening is known now."""
+        """Returns whether to hold the next chunk too."""
         self._held.append(chunk)
-        self._watcher.feed(chunk)
-        return self._watcher.opening() != "undecided"
+        self._call.read(chunk)
+        return self._call.holds_back
 
-    def _finish(self) -> bool:
-        return _report(self._watcher.finish)
+    def _finish_late(self) -> None:
+        # The SDK has had the reply, so the store's failure can no longer take its place.
+        with suppress(StoreError):
+            self._call.finish()
 
 
 class _SyncStream(_Stream):
-    def is_mendable(self) -> bool:
+    def is_to_be_retried(self) -> bool:
         self._chunks: Iterator[bytes] = self._source.iter_bytes()
         for chunk in self._chunks:
-            if self._hold(chunk):
-                return self._watcher.opening() == "error" and self._finish()
-        return self._finish()
+            if not self._hold(chunk):
+                return self._call.is_refused and self._call.finish()
+        return self._call.finish()
 
     def __iter__(self) -> Iterator[bytes]:
         yield from self._held
         for chunk in self._chunks:
-            self._watcher.feed(chunk)
+            self._call.read(chunk)
             yield chunk
 
     def close(self) -> None:
         self._source.close()
         self.response.elapsed = self._source.elapsed
-        self._finish()
+        self._finish_late()
 
 
 class _AsyncStream(_Stream):
-    async def is_mendable(self) -> bool:
+    async def is_to_be_retried(self) -> bool:
         self._chunks: AsyncIterator[bytes] = self._source.aiter_bytes()
         async for chunk in self._chunks:
-            if self._hold(chunk):
-                return self._watcher.opening() == "error" and await asyncio.to_thread(self._finish)
-        return await asyncio.to_thread(self._finish)
+            if not self._hold(chunk):
+                return self._call.is_refused and await asyncio.to_thread(self._call.finish)
+        return await asyncio.to_thread(self._call.finish)
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         for chunk in self._held:
             yield chunk
         async for chunk in self._chunks:
-            self._watcher.feed(chunk)
+            self._call.read(chunk)
             yield chunk
 
     async def aclose(self) -> None:
         await self._source.aclose()
         self.response.elapsed = self._source.elapsed
-        await asyncio.to_thread(self._finish)
-
-
-def _unread(request: Any, error: InvalidInputError) -> Any:
-    """A body that pleat cannot read may still suit the provider, as a stored prompt with no input does."""
-    log.info("a request was sent as it came: %s", error)
-    return request
+        await asyncio.to_thread(self._finish_late)
 
 
 def _is_stream(response: Any) -> bool:
     return response.is_success and "json" not in response.headers.get("content-type", "")
-
-
-def _report_whole(prepared: _native.Prepared, response: Any) -> bool:
-    if not response.is_success:
-        return _report(lambda: prepared.report_error(response.status_code, response.content))
-    watcher = prepared.watch(False)
-    watcher.feed(response.content)
-    return _report(watcher.finish)
-
-
-def _report(report: Callable[[], bool]) -> bool:
-    """Returns whether to try again. A reply that was paid for is not lost because the store has failed."""
-    try:
-        return report()
-    except StoreError:
-        log.exception("the provider's answer could not be recorded")
-        return False
 
 
 def _body_of_success(response: Any) -> bytes:

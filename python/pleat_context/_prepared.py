@@ -20,7 +20,8 @@ class Prepared(Generic[Body_co]):
     def __init__(self, native: _native.Prepared, body: Body_co) -> None:
         self._native = native
         self._body = body
-        log_warnings(native)
+        for warning in native.warnings():
+            log.warning("%s", warning)
 
     @property
     def body(self) -> Body_co:
@@ -42,17 +43,17 @@ class Prepared(Generic[Body_co]):
         Returns whether to prepare the same request again and send that: it will be smaller, or repaired.
         After a few refusals in a row the answer is `False`, so a loop on it ends.
         """
-        if isinstance(error, BaseException):
-            stated = getattr(error, "status_code", None)
-            status = status or (stated if isinstance(stated, int) else None)
-            body = getattr(error, "body", None)
-            error = body if body and isinstance(body, dict | str | bytes) else str(error)
-        return self._native.report_error(status, _json.document(error))
+        return self._native.report_error(*refusal_of(error, status))
 
     def __repr__(self) -> str:
         return f"<Prepared {self.report!r}>"
 
 
-def log_warnings(prepared: _native.Prepared) -> None:
-    for warning in prepared.warnings():
-        log.warning("%s", warning)
+def refusal_of(error: object, status: int | None) -> tuple[int | None, bytes]:
+    """The status and the body of a refusal that is given as an SDK's exception, or as its body."""
+    if isinstance(error, BaseException):
+        stated = getattr(error, "status_code", None)
+        status = status or (stated if isinstance(stated, int) else None)
+        body = getattr(error, "body", None)
+        error = body if body and isinstance(body, dict | str | bytes) else str(error)
+    return status, _json.document(error)

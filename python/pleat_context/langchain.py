@@ -22,8 +22,8 @@ from langgraph.config import get_config
 from langgraph.constants import TAG_NOSTREAM
 
 from . import _json
+from ._call import Call
 from ._engine import Engine
-from ._prepared import Prepared
 from ._types import Dialect
 
 __all__ = ["PleatMiddleware", "summarize_with"]
@@ -49,17 +49,16 @@ class PleatMiddleware(AgentMiddleware[Any, Any]):
     ) -> ModelResponse[Any]:
         """Calls the model with a request that fits."""
         form = _form_of(request)
+        call = self._call(form)
         while True:
-            prepared = _for_the_run(self._engine).prepare(
-                form.body, dialect=form.dialect, session=_configured("thread_id")
-            )
+            attempt = call.prepare()
             try:
-                response = handler(form.request_for(prepared.body))
+                response = handler(form.request_for(attempt.body))
             except Exception as error:
-                if not prepared.report_error(error):
+                if not call.refused(error):
                     raise
             else:
-                form.report_usage(prepared, response)
+                call.accepted(form.usage_of(response))
                 return response
 
     async def awrap_model_call(
@@ -69,18 +68,22 @@ class PleatMiddleware(AgentMiddleware[Any, Any]):
     ) -> ModelResponse[Any]:
         """`wrap_model_call`, for asyncio."""
         form = _form_of(request)
+        call = self._call(form)
         while True:
-            prepared = await _for_the_run(self._engine).aprepare(
-                form.body, dialect=form.dialect, session=_configured("thread_id")
-            )
+            attempt = await call.aprepare()
             try:
-                response = await handler(form.request_for(prepared.body))
+                response = await handler(form.request_for(attempt.body))
             except Exception as error:
-                if not await asyncio.to_thread(prepared.report_error, error):
+                if not await asyncio.to_thread(call.refused, error):
                     raise
             else:
-                await asyncio.to_thread(form.report_usage, prepared, response)
+                await asyncio.to_thread(call.accepted, form.usage_of(response))
                 return response
+
+    def _call(self, form: "_Form") -> Call[dict[str, Any]]:
+        return _for_the_run(self._engine).call(
+            form.body, dialect=form.dialect, session=_configured("thread_id")
+        )
 
 
 def summarize_with(model: BaseChatModel) -> Callable[[str], str]:
@@ -130,13 +133,13 @@ class _Form(ABC):
             settings = settings | {"max_tokens": body["max_tokens"]}
         return self._request.override(system_message=system, messages=messages, model_settings=settings)
 
-    def report_usage(self, prepared: Prepared[Any], response: ModelResponse[Any]) -> None:
+    def usage_of(self, response: ModelResponse[Any]) -> dict[str, Any] | None:
         usage = next((each.usage_metadata for each in response.result if isinstance(each, AIMessage)), None)
         if usage is None:
-            return prepared.report_usage(None)
+            return None
         cache = usage.get("input_token_details", {})
         read, written = cache.get("cache_read") or 0, cache.get("cache_creation") or 0
-        prepared.report_usage(self._usage(usage["input_tokens"], read, written, usage["output_tokens"]))
+        return self._usage(usage["input_tokens"], read, written, usage["output_tokens"])
 
     @abstractmethod
     def _messages_of(self, body: dict[str, Any]) -> list[BaseMessage]: ...

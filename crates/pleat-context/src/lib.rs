@@ -22,7 +22,8 @@
 //! # Ok::<(), pleat_context::Error>(())
 //! ```
 //!
-//! Send [`Prepared::body`] with any HTTP client, and give the answer to [`Prepared::receipt`].
+//! Send [`Prepared::body`] with any HTTP client, and give the answer to [`Prepared::receipt`]. Or drive a [`Call`],
+//! which also reads the reply and decides on retries.
 //!
 //! - If you keep the history yourself, pass each whole request to [`Engine::prepare`].
 //! - If pleat should keep it, use a [`Conversation`].
@@ -33,6 +34,7 @@
 
 pub mod archive;
 pub mod assembly;
+mod call;
 mod caller;
 mod clock;
 mod config;
@@ -55,6 +57,7 @@ pub use pleat_core::summary::SummaryFailure;
 pub use pleat_core::wire::request::RequestError;
 pub use pleat_core::{Dialect, Handle, Timestamp, TokenCounter, Tokens, Usage};
 
+pub use crate::call::{Attempt, Bypass, Call};
 pub use crate::clock::Clock;
 pub use crate::config::{Config, ConfigError};
 pub use crate::conversation::{Conversation, NewItem, Rewrite, StoredItem};

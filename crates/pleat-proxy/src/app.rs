@@ -22,7 +22,7 @@ pub(crate) struct App {
     pub(crate) monitor: Arc<Monitor>,
     pub(crate) clients: Clients,
     pub(crate) windows: Windows,
-    pub(crate) workers: Arc<Workers>,
+    pub(crate) workers: Workers,
     pub(crate) in_flight: Arc<InFlight>,
     pub(crate) phase: watch::Sender<Phase>,
 }

@@ -36,8 +36,10 @@ mod workers;
 
 pub use axum::http::HeaderMap;
 
+pub use pleat_context::Bypass;
+
 pub use crate::access::{Access, Grant, TOKEN_HEADER, TokenError, TokenRecord, Tokens};
-pub use crate::monitor::{Activity, Bypass, Call};
+pub use crate::monitor::{Activity, Call};
 pub use crate::proxy::{Proxy, StartError};
 pub use crate::retention::Retention;
 pub use crate::settings::{Limits, Listener, Settings};

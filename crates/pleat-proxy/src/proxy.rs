@@ -149,7 +149,7 @@ fn assemble(
         monitor,
         clients: Clients::new(settings.limits.upstream_silence),
         windows: Windows::default(),
-        workers: Arc::default(),
+        workers: Default::default(),
         in_flight: Arc::new(InFlight::new(settings.limits.bytes_in_flight)),
         phase: watch::Sender::new(Phase::Serving),
         settings,

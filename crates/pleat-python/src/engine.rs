@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::archive::Archive;
+use crate::call::Call;
 use crate::callbacks;
 use crate::conversation::Conversation;
 use crate::error::{detached, misconfigured, parsed};
@@ -46,6 +47,10 @@ impl Engine {
         Task::new(move || {
             engine.prepare_with(body.clone(), &options).map(|prepared| Prepared::new(prepared, &body))
         })
+    }
+
+    fn call(&self, body: PyBackedBytes, options: &Options) -> Call {
+        Call::new(self.engine.call(Bytes::from_owner(body), &options.0))
     }
 
     fn conversation(&self, py: Python<'_>, id: &str, dialect: &str) -> PyResult<Conversation> {

@@ -7,6 +7,7 @@
 //! Structured values cross as JSON, in both directions.
 
 mod archive;
+mod call;
 mod callbacks;
 mod conversation;
 mod engine;
@@ -25,10 +26,11 @@ mod _native {
     #[pymodule_export]
     use crate::{
         archive::Archive,
+        call::{Attempt, Call},
         callbacks::Question,
         conversation::Conversation,
         engine::{Engine, Options},
-        prepared::{Prepared, Watcher},
+        prepared::Prepared,
         task::Task,
     };
 

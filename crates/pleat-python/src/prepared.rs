@@ -1,8 +1,7 @@
 //! A prepared request, and the ways to report its answer.
 
-use parking_lot::Mutex;
-use pleat_context::{Receipt, Recovery};
-use pleat_core::wire::reply::{ReplyReader, ReplyStart, usage_of};
+use pleat_context::Recovery;
+use pleat_core::wire::reply::usage_of;
 use pyo3::prelude::*;
 
 use crate::error::{detached, to_json};
@@ -42,44 +41,5 @@ impl Prepared {
     /// Returns whether to prepare and send the request again.
     fn report_error(&self, py: Python<'_>, status: Option<u16>, body: &[u8]) -> PyResult<bool> {
         detached(py, || Ok(self.prepared.receipt.report_error(status, body)? == Recovery::Retry))
-    }
-
-    fn watch(&self, streamed: bool) -> Watcher {
-        let reader = ReplyReader::new(self.prepared.report.dialect, streamed);
-        Watcher { reader: Mutex::new(Some(reader)), receipt: self.prepared.receipt.clone() }
-    }
-}
-
-/// Reads a successful response as it passes, and reports what it came to.
-#[pyclass(frozen, module = "pleat_context._native")]
-pub(crate) struct Watcher {
-    /// `None` once the reply has been reported.
-    reader: Mutex<Option<ReplyReader>>,
-    receipt: Receipt,
-}
-
-#[pymethods]
-impl Watcher {
-    /// Keeps the GIL: reading a chunk takes less time than getting the GIL back.
-    fn feed(&self, chunk: &[u8]) {
-        self.reader.lock().iter_mut().for_each(|reader| reader.feed(chunk));
-    }
-
-    /// `undecided`, `content` or `error`.
-    fn opening(&self) -> &'static str {
-        match self.reader.lock().as_ref().map(ReplyReader::opening) {
-            Some(ReplyStart::Undecided) => "undecided",
-            Some(ReplyStart::Error(_)) => "error",
-            Some(ReplyStart::Content) | None => "content",
-        }
-    }
-
-    /// Reports the reply, once. Returns whether the request would fare better if it were prepared again.
-    fn finish(&self, py: Python<'_>) -> PyResult<bool> {
-        let Some(reply) = self.reader.lock().take().map(ReplyReader::finish) else { return Ok(false) };
-        detached(py, || match reply.error {
-            Some(error) => Ok(self.receipt.report_error(Some(200), &error)? == Recovery::Retry),
-            None => self.receipt.report_usage(reply.usage).map(|()| false),
-        })
     }
 }

@@ -7,7 +7,7 @@ mod drive;
 mod process;
 mod target;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Parser;
@@ -18,6 +18,8 @@ use self::target::{Route, Target};
 
 /// How much more memory the end of a soak may take than its middle.
 const MOST_GROWTH: f64 = 1.10;
+/// The most processor time for a call, as a share of an earlier build's.
+const MOST_CPU: f64 = 0.5;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -42,13 +44,17 @@ struct Args {
     #[arg(long, value_name = "PATH", default_value = env!("CARGO_BIN_EXE_pleat"))]
     pleat: PathBuf,
 
+    /// An earlier build to measure too, on SQLite. The run fails unless a call now takes at most half its processor time
+    #[arg(long, value_name = "PATH", conflicts_with = "soak")]
+    beside: Option<PathBuf>,
+
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
 }
 
 fn main() -> Result<()> {
-    let Args { mut routes, soak, seconds, rate, pleat, .. } = Args::parse();
+    let Args { mut routes, soak, seconds, rate, pleat, beside, .. } = Args::parse();
     if routes.is_empty() {
         routes.extend([Route::Straight, Route::Nginx].iter().filter(|_| !soak));
         routes.extend([Route::Sqlite, Route::Postgres]);
@@ -66,7 +72,20 @@ fn main() -> Result<()> {
     if !soak {
         print_table(&rows, rate);
     }
-    Ok(())
+    let now = rows.iter().find(|row| row.route == Route::Sqlite);
+    beside.zip(now).map_or(Ok(()), |(earlier, now)| compare(&earlier, now, &provider, length, rate))
+}
+
+fn compare(earlier: &Path, now: &Row, provider: &FakeProvider, length: Duration, rate: u32) -> Result<()> {
+    let target = Target::start(Route::Sqlite, provider, earlier)?.ok_or("the earlier build did not start")?;
+    let earlier = Row::measure(&target, length, rate)?;
+    let share = now.cpu_per_call.div_duration_f64(earlier.cpu_per_call);
+    println!(
+        "The earlier build: {:.0} calls/s and {:.2?} a call. This one takes {share:.2} of that (at most {MOST_CPU}).",
+        earlier.flat_out.rate(),
+        earlier.cpu_per_call
+    );
+    if share <= MOST_CPU { Ok(()) } else { Err("a call takes too much processor time".into()) }
 }
 
 struct Row {

@@ -15,7 +15,7 @@ use crate::Result;
 use crate::process::Processes;
 
 /// Every conversation outgrows this once.
-const WINDOW: &str = "100k";
+const WINDOW: &str = "140k";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Route {

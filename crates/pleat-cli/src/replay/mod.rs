@@ -141,7 +141,8 @@ impl SimulatedAgent<'_> {
         call: &recording::RecordedCall,
     ) -> Result<Option<String>, pleat_context::Error> {
         self.provider.lock().now = call.at;
-        let prepared = self.engine.prepare_with(self.recording.body(call), &self.options)?;
+        let prepared =
+            self.engine.prepare_parsed(&self.recording.request.truncated(call.sent), &self.options)?;
         let (view, usage, summaries) = {
             let mut provider = self.provider.lock();
             let view = provider.read(&prepared.body)?;

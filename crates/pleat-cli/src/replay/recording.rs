@@ -77,10 +77,6 @@ impl Recording {
         &self.request.items()[..call.sent]
     }
 
-    pub(super) fn body(&self, call: &RecordedCall) -> String {
-        self.request.envelope().fill(self.history(call))
-    }
-
     pub(super) fn options(&self) -> PrepareOptions {
         PrepareOptions::new().dialect(self.request.envelope().dialect()).model(&self.model)
     }

@@ -91,6 +91,7 @@ impl Conversation {
             .checked_sub(1)
             .ok_or_else(|| Error::Invalid("the conversation has no items to send".to_owned()))?;
         let Inherited { base, attempt } = snapshot.inherited(engine)?;
+        let base = base.map(|base| base.known_to(options));
         let folds_into_child = self.local.lock().folds_into_child;
         let input = DecisionInput {
             engine,

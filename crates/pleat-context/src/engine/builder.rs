@@ -7,6 +7,7 @@ use pleat_core::TokenCounter;
 use pleat_core::text::count::O200k;
 use pleat_store::{SqliteStore, Store};
 
+use super::counts::CachedCounter;
 use super::eviction::Eviction;
 use super::{Engine, Listener, Section, Shared};
 use crate::assembly::Assembler;
@@ -108,7 +109,7 @@ impl EngineBuilder {
         let shared = Shared {
             store,
             config,
-            counter: self.counter.unwrap_or_else(|| Arc::new(O200k)),
+            counter: Arc::new(CachedCounter::new(self.counter.unwrap_or_else(|| Arc::new(O200k)))),
             clock: self.clock.unwrap_or_else(|| Arc::new(clock::system_time)),
             summarizer: self.summarizer,
             summarizes_in_background: self.summarizes_in_background,

@@ -7,7 +7,7 @@ use pleat_core::history::chain::Chain;
 use pleat_core::{Digest, Timestamp};
 use pleat_store::{ConversationRecord, StoredSend};
 
-use super::Engine;
+use super::{Engine, PrepareOptions};
 use crate::Error;
 use crate::log::InForce;
 use crate::log::records::{Answer, SendState};
@@ -57,6 +57,14 @@ pub(crate) struct Lookup<'a> {
     pub(crate) session: Option<&'a str>,
     /// Decisions that need not be loaded, if they are the ones in force.
     pub(crate) known: Option<&'a Arc<InForce>>,
+}
+
+impl Base {
+    /// This base, as the call that `options` belong to knows it: refused, if it shows what that call's last attempt did.
+    pub(crate) fn known_to(self, options: &PrepareOptions) -> Self {
+        let own = options.refused.and_then(|refused| refused.answer_for(&self.key, &self.state));
+        Self { answer: own.or(self.answer), ..self }
+    }
 }
 
 impl Candidate {

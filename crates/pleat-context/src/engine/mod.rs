@@ -5,6 +5,7 @@
 
 pub(crate) mod assumptions;
 mod builder;
+mod counts;
 pub(crate) mod decide;
 mod eviction;
 mod heads;
@@ -23,11 +24,13 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
+use pleat_core::wire::request::Request;
 use pleat_core::{Dialect, Timestamp, TokenCounter};
 use pleat_store::{ConversationKey, Store, StoreError};
 
 pub use self::builder::EngineBuilder;
 pub use self::options::PrepareOptions;
+pub(crate) use self::receipt::MOST_RETRIES;
 pub use self::receipt::{Receipt, Recovery};
 use crate::archive::Archive;
 use crate::assembly::Assembler;
@@ -99,6 +102,13 @@ impl Engine {
             eviction.sweep_if_due(self.store(), self.now())?;
         }
         resent::prepare(&self.for_request(options), body.into(), options)
+    }
+
+    /// Like [`prepare_with`](Self::prepare_with), for a caller that has the items and no body. Its cost does not
+    /// grow with the bytes of the folded history.
+    #[doc(hidden)]
+    pub fn prepare_parsed(&self, request: &Request, options: &PrepareOptions) -> Result<Prepared, Error> {
+        resent::prepare_parsed(&self.for_request(options), request, options)
     }
 
     /// Whether `body` fits with no help. It asks nothing of the store, so it works when the store does not.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use pleat_core::{Dialect, Handle, Tokens};
 
+use super::receipt::Refused;
 use crate::AgentModel;
 
 /// Options for one request.
@@ -26,6 +27,9 @@ pub struct PrepareOptions {
     pub(crate) upstream: String,
     pub(crate) server_window: Option<Tokens>,
     pub(crate) agent_model: Option<Arc<dyn AgentModel>>,
+    pub(crate) before_waiting: Option<Arc<dyn Fn() + Send + Sync>>,
+    /// The refusal of the previous attempt of a [`Call`](crate::Call).
+    pub(crate) refused: Option<Refused>,
 }
 
 impl PrepareOptions {
@@ -95,6 +99,12 @@ impl PrepareOptions {
     #[doc(hidden)]
     pub fn record_only(self) -> Self {
         Self { record_only: true, ..self }
+    }
+
+    /// Calls `notify` before the request waits for a narrative, so that its caller can let other work run.
+    #[doc(hidden)]
+    pub fn before_waiting(self, notify: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { before_waiting: Some(Arc::new(notify)), ..self }
     }
 
     /// Names the server. What is learned about a model on one server says nothing about it on another.

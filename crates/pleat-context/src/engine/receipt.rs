@@ -8,11 +8,12 @@ use pleat_core::{Dialect, Digest, Tokens, Usage};
 
 use super::Engine;
 use super::profile::{Learned, ModelProfile};
-use crate::log::records::Answer;
+use crate::log::records::{Answer, SendState};
+use crate::log::sends::Sent;
 use crate::{Error, log};
 
 /// How many refusals in a row are answered with another attempt.
-const MOST_RETRIES: u32 = 4;
+pub(crate) const MOST_RETRIES: u32 = 4;
 /// Where a refusal names no limit and nothing like its size was ever accepted, the limit is put at this share.
 const GUESS: f64 = 0.75;
 /// A smaller number in an error is no window.
@@ -49,10 +50,27 @@ pub(crate) struct SentRequestFacts {
     pub(crate) has_output_limit: bool,
     pub(crate) has_thinking: bool,
     pub(crate) retries: u32,
+    /// The decision under which it was sent.
+    pub(crate) decision: Option<Digest>,
     /// Whether what pleat decides is what is sent.
     pub(crate) is_binding: bool,
     /// Whether the provider counts all that it is sent.
     pub(crate) calibrates: bool,
+}
+
+/// A refusal that another attempt may mend.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Refused {
+    key: Digest,
+    decision: Option<Digest>,
+    answer: Answer,
+}
+
+impl Refused {
+    /// The answer that the send `key` is taken to have: a twin with the same view will be refused alike.
+    pub(crate) fn answer_for(&self, key: &Digest, send: &SendState) -> Option<Answer> {
+        (self.key == *key && self.decision == send.decision).then_some(self.answer)
+    }
 }
 
 /// What to do about a refusal.
@@ -99,18 +117,30 @@ impl Receipt {
 
     /// The provider refused the request with `body`: an error's JSON, an error event's data, or just its text.
     pub fn report_error(&self, status: Option<u16>, body: &[u8]) -> Result<Recovery, Error> {
-        let Some(send) = self.send.as_ref().filter(|send| send.sent.is_binding) else {
+        let (Some(send), Some(refused)) = (&self.send, self.learn_from(refusal::classify(status, body))?)
+        else {
             return Ok(Recovery::None);
         };
-        let Some((answer, learned)) = send.lesson(refusal::classify(status, body)) else {
-            return Ok(Recovery::None);
-        };
-        send.sent.profile.learn_limits(&self.engine, learned)?;
-        self.record(send, answer)?;
+        // The caller's next attempt inherits from the latest send of this history, which may be a twin's.
+        if let Some(twin) =
+            self.engine.store().deepest_send(&[send.key], None)?.filter(|twin| twin.send.reply.is_none())
+            && let Some(answer) = refused.answer_for(&send.key, &Sent::decode(&twin.send)?.state)
+        {
+            self.engine.store().record_reply(&send.key, twin.send.record.attempt, &log::encode(&answer))?;
+        }
         // A client that tries again by itself, after pleat gave up, gets a round of its own.
         let has_tries_left = send.sent.retries % (MOST_RETRIES + 1) < MOST_RETRIES;
+        Ok(if has_tries_left { Recovery::Retry } else { Recovery::None })
+    }
+
+    /// Records `refusal` and what it teaches. Returns it if another attempt may fare better.
+    pub(crate) fn learn_from(&self, refusal: Refusal) -> Result<Option<Refused>, Error> {
+        let Some(send) = self.send.as_ref().filter(|send| send.sent.is_binding) else { return Ok(None) };
+        let Some((answer, learned)) = send.lesson(refusal) else { return Ok(None) };
+        send.sent.profile.learn_limits(&self.engine, learned)?;
+        self.record(send, answer)?;
         let can_mend = send.sent.profile.settings.auto || !matches!(answer, Answer::Overflow { .. });
-        Ok(if has_tries_left && can_mend { Recovery::Retry } else { Recovery::None })
+        Ok(can_mend.then_some(Refused { key: send.key, decision: send.sent.decision, answer }))
     }
 
     fn record(&self, send: &Send, answer: Answer) -> Result<(), Error> {

@@ -4,6 +4,7 @@
 
 mod archive;
 mod callers;
+mod calls;
 mod conversation;
 mod edits;
 mod folding;

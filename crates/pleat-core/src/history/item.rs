@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use crate::dialect::{self, Dialect};
-use crate::history::message::{Media, MediaKind, Message, Part, Role};
+use crate::history::message::{Call, Media, MediaKind, Message, Part, Role};
 use crate::text::count::{TokenCounter, media_tokens, message_tokens};
 use crate::wire::json::{Json, scan, surrogates};
 use crate::{Digest, Tokens};
@@ -34,6 +34,8 @@ struct Facts {
     has_lone_surrogate: bool,
     dependence: Dependence,
     tokens: OnceLock<Tokens>,
+    /// Filled for an item of many calls, each of whose results would otherwise decode them all again.
+    batch: OnceLock<Box<[Call]>>,
 }
 
 /// What an item needs beside it, apart from the calls that it answers.
@@ -111,6 +113,7 @@ impl Item {
             has_lone_surrogate: matches!(surrogates::repair(raw), Cow::Owned(_)),
             dependence: dialect::dependence(dialect, json),
             tokens: OnceLock::new(),
+            batch: OnceLock::new(),
         }))
     }
 
@@ -152,6 +155,16 @@ impl Item {
     /// The calls that it makes.
     pub fn calls(&self) -> &[CallId] {
         if self.role() == Role::Tool { &[] } else { &self.0.call_ids }
+    }
+
+    /// Its call `id`, decoded.
+    pub fn call(&self, id: CallId) -> Option<Call> {
+        const MANY: usize = 16;
+        let index = self.calls().iter().position(|own| *own == id)?;
+        if self.calls().len() < MANY {
+            return self.message().calls().nth(index).cloned();
+        }
+        self.0.batch.get_or_init(|| self.message().calls().cloned().collect()).get(index).cloned()
     }
 
     /// The calls that it answers.

@@ -5,7 +5,7 @@ mod metrics;
 
 use std::sync::Arc;
 
-use pleat_context::{Dialect, Event, Report, Usage};
+use pleat_context::{Bypass, Dialect, Event, Report, Usage};
 use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::broadcast;
@@ -60,20 +60,6 @@ pub struct Call {
     pub delay_ms: Option<f64>,
     /// The time from its head to its end.
     pub duration_ms: u64,
-}
-
-/// Why a request went upstream as it came.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Bypass {
-    /// It is not a request that pleat understands.
-    Unreadable,
-    /// It cannot be made to fit, but is only being counted or shadowed.
-    DoesNotFit,
-    /// The store failed.
-    StoreFailed,
-    /// A bug in pleat.
-    InternalError,
 }
 
 pub(crate) struct Monitor {

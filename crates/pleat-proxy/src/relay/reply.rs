@@ -3,29 +3,24 @@
 use std::io::{self, Write};
 use std::mem;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::body::Body;
 use axum::response::Response;
 use bytes::Bytes;
 use futures_util::stream;
-use pleat_context::{Dialect, Receipt, Recovery, Usage};
-use pleat_core::wire::refusal::{self, Refusal};
-use pleat_core::wire::reply::{ReplyReader, ReplyStart};
+use parking_lot::Mutex;
+use pleat_context::{Call, Recovery};
 use tokio::runtime::Handle;
 use tokio::task::{JoinHandle, yield_now};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::timeout;
 
 use super::record::Record;
 use crate::encoding::{Decoder, Encoding};
 use crate::failure::Failure;
 use crate::headers;
-use crate::upstream::read_up_to;
-use crate::workers::Workers;
+use crate::workers::Worker;
 
-/// The most of an error's body that is read to classify it.
-const LARGEST_ERROR: usize = 1024 * 1024;
-/// Compressed padding could go on without the reader seeing a byte.
+/// Compressed padding could go on without the call seeing a byte.
 const LARGEST_HELD: usize = 16 * 1024 * 1024;
 
 pub(super) struct Reply {
@@ -35,31 +30,18 @@ pub(super) struct Reply {
     tap: Option<Tap>,
 }
 
-/// Where a reply is reported.
-pub(super) struct Reporter {
-    pub(super) receipt: Arc<Receipt>,
-    pub(super) workers: Arc<Workers>,
-}
-
-/// An error that a provider answered with.
+/// A call, and the worker on which its blocking steps run. Only one step runs at a time.
 #[derive(Clone)]
-pub(super) struct Complaint {
-    /// None for an error inside a 200.
-    status: Option<u16>,
-    body: Bytes,
+pub(super) struct Driver {
+    pub(super) call: Arc<Mutex<Call>>,
+    pub(super) worker: Worker,
 }
 
-impl Complaint {
-    /// Whether a fold or a repair would help.
-    pub(super) fn is_curable(&self) -> bool {
-        refusal::classify(self.status, &self.body) != Refusal::Other
-    }
-
-    pub(super) fn report(&self, receipt: &Receipt) -> Recovery {
-        receipt.report_error(self.status, &self.body).unwrap_or_else(|error| {
-            tracing::warn!(%error, "cannot record the provider's error");
-            Recovery::None
-        })
+impl Driver {
+    /// `None` after a panic, which has been logged.
+    pub(super) async fn on_a_worker<T: Send + 'static>(&self, step: fn(&mut Call) -> T) -> Option<T> {
+        let call = Arc::clone(&self.call);
+        self.worker.run(move || step(&mut call.lock())).await.ok()
     }
 }
 
@@ -69,52 +51,44 @@ impl Reply {
         Self { response, held: Vec::new(), tap: None }
     }
 
-    /// Reads until the reply shows what it is, for at most `hold`. An error before any content is returned, and
-    /// is then the caller's to report.
-    pub(super) async fn open(
-        response: reqwest::Response,
-        dialect: Dialect,
-        hold: Duration,
-        reporter: Option<Reporter>,
-    ) -> Result<(Self, Option<Complaint>), Failure> {
+    /// Reads for as long as the call holds the reply back. `None` if the request is to be prepared and sent again.
+    pub(super) async fn open(response: reqwest::Response, driver: Driver) -> Result<Option<Self>, Failure> {
         let mut reply = Self::unread(response);
-        let status = reply.response.status();
-        let encoding = Encoding::of(reply.response.headers());
-        if status.is_client_error() || status.is_server_error() {
-            reply.held = read_up_to(&mut reply.response, LARGEST_ERROR).await?;
-            let body = encoding.decode_start(&reply.held, LARGEST_ERROR).into();
-            return Ok((reply, Some(Complaint { status: Some(status.as_u16()), body })));
-        }
         let content_type = headers::text(reply.response.headers(), "content-type").unwrap_or_default();
-        let reader = ReplyReader::new(dialect, content_type.starts_with("text/event-stream"));
-        let decoder = Decoder::new(encoding, Feed(reader)).filter(|_| status.is_success());
-        let Some(mut decoder) = decoder else { return Ok((reply, None)) };
+        driver
+            .call
+            .lock()
+            .begin_reply(reply.response.status().as_u16(), content_type.starts_with("text/event-stream"));
+        let Some(mut decoder) =
+            Decoder::new(Encoding::of(reply.response.headers()), Feed(Arc::clone(&driver.call)))
+        else {
+            return Ok(Some(reply));
+        };
 
-        if let ReplyStart::Error(data) = reply.hold_back(&mut decoder, Instant::now() + hold).await? {
-            return Ok((reply, Some(Complaint { status: None, body: data.into() })));
+        let has_ended = reply.hold_back(&mut decoder).await?;
+        let is_settled = has_ended || driver.call.lock().is_refused();
+        if is_settled
+            && driver.on_a_worker(Call::finish).await.transpose().map_err(Failure::Store)?
+                == Some(Recovery::Retry)
+        {
+            return Ok(None);
         }
-        reply.tap = Some(Tap { decoder, reporter, record: None });
-        Ok((reply, None))
+        reply.tap = Some(Tap { decoder, unfinished: Some(driver).filter(|_| !is_settled), record: None });
+        Ok(Some(reply))
     }
 
-    async fn hold_back(
-        &mut self,
-        decoder: &mut Decoder<Feed>,
-        deadline: Instant,
-    ) -> Result<ReplyStart, Failure> {
-        while decoder.sink().0.opening() == ReplyStart::Undecided
-            && let Ok(chunk) = timeout_at(deadline, self.response.chunk()).await
-        {
-            let Some(chunk) = chunk? else {
-                decoder.sink().0.end();
-                break;
-            };
+    /// Returns whether the body has ended.
+    async fn hold_back(&mut self, decoder: &mut Decoder<Feed>) -> Result<bool, Failure> {
+        loop {
+            let time_left = decoder.sink().0.lock().holds_back().filter(|_| self.held.len() <= LARGEST_HELD);
+            let Some(time_left) = time_left else { return Ok(false) };
+            let Ok(chunk) = timeout(time_left, self.response.chunk()).await else { return Ok(false) };
+            let Some(chunk) = chunk? else { return Ok(true) };
             self.held.extend_from_slice(&chunk);
-            if decoder.feed(&chunk).is_err() || self.held.len() > LARGEST_HELD {
-                break;
+            if decoder.feed(&chunk).is_err() {
+                return Ok(false);
             }
         }
-        Ok(decoder.sink().0.opening())
     }
 
     /// The response for the client, with the upstream's status, headers and bytes.
@@ -153,63 +127,59 @@ impl Reply {
     }
 }
 
-/// Reads a reply as it passes, and tells the Engine how it went, once.
+/// Reads a reply as it passes, and finishes its call.
 struct Tap {
     decoder: Decoder<Feed>,
-    reporter: Option<Reporter>,
+    unfinished: Option<Driver>,
     record: Option<Record>,
 }
 
 impl Tap {
     /// The last event waits for the store, so that the client's next request finds the usage on any replica.
     async fn read(&mut self, chunk: &[u8]) {
-        if self.reporter.is_some() && (self.decoder.feed(chunk).is_err() || self.decoder.sink().0.is_over()) {
+        if self.unfinished.is_none()
+            || self.decoder.feed(chunk).is_err()
+            || self.decoder.sink().0.lock().is_over()
+        {
             self.settle().await;
         }
     }
 
     async fn settle(&mut self) {
-        if let Some(reporting) = self.begin_report() {
-            _ = reporting.await;
+        if let Some(finishing) = self.begin_finishing() {
+            _ = finishing.await;
         }
+        self.note_usage();
         self.record = None;
     }
 
-    fn begin_report(&mut self) -> Option<JoinHandle<()>> {
-        let Reporter { receipt, workers } = self.reporter.take()?;
-        let reader = &mut self.decoder.sink().0;
-        reader.end();
-        let (usage, error) = (reader.usage(), reader.error().map(Bytes::copy_from_slice));
-        if let Some(record) = &mut self.record {
-            record.note_usage(usage);
+    /// It is too late to retry, but the client's own retry gains from what is learned.
+    fn begin_finishing(&mut self) -> Option<JoinHandle<()>> {
+        let driver = self.unfinished.take()?;
+        Some(Handle::try_current().ok()?.spawn(async move { _ = driver.on_a_worker(Call::finish).await }))
+    }
+
+    fn note_usage(&mut self) {
+        // The call is locked only while it is being finished, for a client that has hung up by then.
+        if let Some((record, call)) = self.record.as_mut().zip(self.decoder.sink().0.try_lock()) {
+            record.note_usage(call.usage());
         }
-        // A panic there has been logged, and the client is owed its reply all the same.
-        let reporting = async move { _ = workers.run(move || report(&receipt, usage, error)).await };
-        Some(Handle::try_current().ok()?.spawn(reporting))
     }
 }
 
 /// A client that hangs up has still had its request accepted.
 impl Drop for Tap {
     fn drop(&mut self) {
-        self.begin_report();
+        self.note_usage();
+        self.begin_finishing();
     }
 }
 
-fn report(receipt: &Receipt, usage: Option<Usage>, error: Option<Bytes>) {
-    if let Some(body) = error {
-        // It is too late to retry, but the client's own retry gains from what is learned.
-        let _ = Complaint { status: None, body }.report(receipt);
-    } else if let Err(error) = receipt.report_usage(usage) {
-        tracing::warn!(%error, "cannot record the provider's usage");
-    }
-}
-
-struct Feed(ReplyReader);
+struct Feed(Arc<Mutex<Call>>);
 
 impl Write for Feed {
     fn write(&mut self, chunk: &[u8]) -> io::Result<usize> {
-        self.0.feed(chunk);
+        self.0.lock().read(chunk);
         Ok(chunk.len())
     }
 

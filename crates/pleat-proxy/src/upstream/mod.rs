@@ -13,7 +13,7 @@ use pleat_context::Dialect;
 use reqwest::Url;
 
 pub(crate) use self::clients::{Clients, Target, read_up_to};
-pub(crate) use self::windows::{Stated, Windows};
+pub(crate) use self::windows::Windows;
 
 /// Chooses a request's upstream from its dialect and headers, or with `None` leaves it to the settings.
 pub type UpstreamHook = Arc<dyn Fn(Dialect, &HeaderMap) -> Option<Upstream> + Send + Sync>;

@@ -124,10 +124,15 @@ impl Stated {
         struct Named {
             model: String,
         }
-        if self.any_model.is_some() || self.by_model.is_empty() {
+        if !self.depends_on_the_model() {
             return self.any_model;
         }
         self.by_model.get(untagged(&serde_json::from_slice::<Named>(body).ok()?.model)).copied()
+    }
+
+    /// Whether a body has to be read to find its window.
+    pub(crate) fn depends_on_the_model(&self) -> bool {
+        self.any_model.is_none() && !self.by_model.is_empty()
     }
 }
 

@@ -55,8 +55,12 @@ pub(super) fn inherited(input: &DecisionInput<'_>, profile: &ModelProfile) -> Br
     if base.state.model != profile.model {
         branch.reading = None;
     }
-    branch.retries =
-        if was_refused && base.state.len == input.chain.len() { branch.retries.saturating_add(1) } else { 0 };
+    branch.retries = match base.answer {
+        _ if base.state.len < input.chain.len() => 0,
+        Some(Answer::Accepted { .. }) => 0,
+        // A twin's attempt that is still on its way must not start the count again.
+        _ => branch.retries.saturating_add(u32::from(was_refused)),
+    };
     if base.state.len < input.chain.len() {
         branch.credit = credit(input, profile, base);
         let aged = |own| if branch.caller_blocks == Some(own) { own } else { CallerBlocks::Earlier };

@@ -126,6 +126,7 @@ pub(super) fn finish(
         has_output_limit: input.fields.output_limit.is_some(),
         has_thinking: edit::signs_thinking(context.scene.dialect) && has_thinking(),
         retries: state.branch.retries,
+        decision: state.decision,
         is_binding: !input.options.shadow,
         calibrates: !context.server_compacts() && !input.fields.has_hosted_tools,
     };

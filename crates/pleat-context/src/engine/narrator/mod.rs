@@ -95,6 +95,7 @@ pub(crate) struct NarrativeJob {
     links: (usize, Vec<Digest>),
     edition: Option<u64>,
     task: Arc<Task>,
+    before_waiting: Option<Arc<dyn Fn() + Send + Sync>>,
 }
 
 impl Engine {
@@ -163,6 +164,7 @@ impl NarrativeJob {
             links: (from, chain.links()[from..].to_vec()),
             edition,
             task,
+            before_waiting: input.options.before_waiting.clone(),
         })
     }
 
@@ -205,7 +207,9 @@ impl NarrativeJob {
                 break (narration, None);
             } else if !may_begin {
                 return Ok(None);
-            } else if let Some(Writing { outcome, lease }) = self.begin()? {
+            }
+            self.before_waiting.iter().for_each(|notify| notify());
+            if let Some(Writing { outcome, lease }) = self.begin()? {
                 let left =
                     patience.map_or(Duration::MAX, |patience| patience.saturating_sub(started.elapsed()));
                 match outcome.recv_timeout(left) {
@@ -239,6 +243,7 @@ impl NarrativeJob {
                 conversation,
                 task,
                 links: (0, Vec::from_iter(self.links.1.last().copied())),
+                before_waiting: None,
                 ..*self
             },
         );

@@ -40,7 +40,9 @@ const ID_LENGTH: usize = 12;
 struct ClientRequest<'a> {
     engine: &'a Engine,
     options: &'a PrepareOptions,
-    body: &'a Bytes,
+    /// The bytes that `request` was parsed from, if the caller had any.
+    body: Option<&'a Bytes>,
+    request: &'a Request,
     root: Digest,
     head: Head,
     fields: Fields,
@@ -59,10 +61,30 @@ struct Destination {
 
 pub(super) fn prepare(engine: &Engine, body: Bytes, options: &PrepareOptions) -> Result<Prepared, Error> {
     let (root, request, earlier) = parse(engine, &body, options)?;
+    prepare_request(engine, root, (&request, Some(&body)), earlier, options)
+}
+
+pub(super) fn prepare_parsed(
+    engine: &Engine,
+    request: &Request,
+    options: &PrepareOptions,
+) -> Result<Prepared, Error> {
+    let root = root(engine, request.envelope().dialect(), options);
+    let earlier = engine.shared.recent.find_parsed(&root, request.items());
+    prepare_request(engine, root, (request, None), earlier, options)
+}
+
+fn prepare_request(
+    engine: &Engine,
+    root: Digest,
+    (request, body): (&Request, Option<&Bytes>),
+    earlier: Option<Arc<Remembered>>,
+    options: &PrepareOptions,
+) -> Result<Prepared, Error> {
     let (_, items) = request.head_and_chain();
     let mut links = earlier.as_ref().map_or(&[][..], |earlier| earlier.links_shared_with(items)).to_vec();
     chain::extend_links(&mut links, &root, items);
-    let parsed = ClientRequest::new(engine, options, &body, root, &request, &links);
+    let parsed = ClientRequest::new(engine, options, body, root, request, &links);
     if parsed.fields.continues_on_server {
         return Ok(parsed.passed_through(SkipReason::PartialHistory));
     } else if items.is_empty() {
@@ -74,14 +96,14 @@ pub(super) fn prepare(engine: &Engine, body: Bytes, options: &PrepareOptions) ->
     let (prepared, outcome) = until_uncontested(|| parsed.attempt(known, &mut attempts))?;
     // A preview must not push out the request that the next real one goes on from.
     let superseded = earlier.as_ref().filter(|earlier| !options.dry_run || earlier.outcome.send.is_none());
-    engine.shared.recent.remember(Remembered::new(root, &request, links, outcome), superseded);
+    engine.shared.recent.remember(Remembered::new(root, request, links, outcome), superseded);
     Ok(prepared)
 }
 
 pub(super) fn fits_as_is(engine: &Engine, body: &Bytes, options: &PrepareOptions) -> Result<bool, Error> {
     let (root, request, _) = parse(engine, body, options)?;
-    let (_, budget, size) =
-        ClientRequest::new(engine, options, body, root, &request, &[]).measured(request.head_and_chain().1);
+    let (_, budget, size) = ClientRequest::new(engine, options, Some(body), root, &request, &[])
+        .measured(request.head_and_chain().1);
     Ok(budget.can_be_sent(size))
 }
 
@@ -113,7 +135,7 @@ impl<'a> ClientRequest<'a> {
     fn new(
         engine: &'a Engine,
         options: &'a PrepareOptions,
-        body: &'a Bytes,
+        body: Option<&'a Bytes>,
         root: Digest,
         request: &'a Request,
         links: &'a [Digest],
@@ -124,6 +146,7 @@ impl<'a> ClientRequest<'a> {
             engine,
             options,
             body,
+            request,
             root,
             fields: Fields::of(&head.envelope, request.items()),
             head,
@@ -242,8 +265,12 @@ impl<'a> ClientRequest<'a> {
         if report.changed {
             outgoing::body(input, &decided.in_force.overlay, report.lowered_output_limit).into()
         } else {
-            self.body.clone()
+            self.unchanged_body()
         }
+    }
+
+    fn unchanged_body(&self) -> Bytes {
+        self.body.cloned().unwrap_or_else(|| self.request.envelope().fill(self.request.items()).into())
     }
 
     /// The write of all that `destination` does not have yet: itself, the new items, and new forms of the old ones.
@@ -315,6 +342,6 @@ impl<'a> ClientRequest<'a> {
             lowered_output_limit: None,
             warnings: Vec::new(),
         };
-        Prepared { body: self.body.clone(), report, receipt: Receipt::unrecorded(self.engine, dialect) }
+        Prepared { body: self.unchanged_body(), report, receipt: Receipt::unrecorded(self.engine, dialect) }
     }
 }

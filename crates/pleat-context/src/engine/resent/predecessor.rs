@@ -71,7 +71,7 @@ impl ClientRequest<'_> {
         let recent = continuity::reply_starts(chain.items()).nth_back(1).unwrap_or(0);
         let nearest = lookup.deepest(recent..chain.len(), &mut is_open)?;
         let mut found = match nearest.base {
-            Some(base) => self.exactly_after(base)?,
+            Some(base) => self.exactly_after(base.known_to(self.options))?,
             None => self.aligned(known)?,
         };
         if found.base.is_none()

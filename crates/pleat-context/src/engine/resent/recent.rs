@@ -78,6 +78,13 @@ impl Recent {
         newest.into_iter().find(|known| known.has_last_reply_in(end)).or(in_place)
     }
 
+    /// Like [`find`](Self::find), for a request that is parsed already.
+    pub(super) fn find_parsed(&self, root: &Digest, items: &[Item]) -> Option<Arc<Remembered>> {
+        let has_landmark =
+            |known: &Remembered| known.items.get(known.landmark.1) == items.get(known.landmark.1);
+        self.0.lock().newest_first.iter().find(|known| known.root == *root && has_landmark(known)).cloned()
+    }
+
     /// The request that was recorded as `send`.
     pub(super) fn of_send(&self, send: (Digest, u32)) -> Option<Arc<Remembered>> {
         self.0.lock().newest_first.iter().find(|known| known.outcome.send == Some(send)).cloned()

@@ -1,5 +1,6 @@
 //! Cap: an oversized result or paste is shown as its first and last lines, a marked gap and a handle.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Scene;
@@ -74,6 +75,7 @@ pub(super) fn texts(scene: &Scene<'_>, overlay: &mut Overlay, position: usize, t
 
 fn results(scene: &Scene<'_>, overlay: &mut Overlay, position: usize, each: Tokens, spare: Spare) -> bool {
     let original = scene.chain.items()[position].message();
+    let originals: HashMap<_, _> = original.results().map(|result| (&result.id, result)).collect();
     let mut cap = |shown: &ToolResult| {
         clipped(scene, position, &shown.text, each)?;
         let call = scene.call_answered(position, &shown.id);
@@ -82,7 +84,7 @@ fn results(scene: &Scene<'_>, overlay: &mut Overlay, position: usize, each: Toke
             return None;
         }
         // A second cap starts from the original, so that its gap counts the original's lines.
-        let whole = original.results().find(|result| result.id == shown.id).unwrap_or(shown);
+        let whole = originals.get(&shown.id).copied().unwrap_or(shown);
         clipped(scene, position, &whole.text, each).map(Replacement::Text)
     };
     !scene.is_pinned(position)

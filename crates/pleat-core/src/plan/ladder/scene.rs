@@ -111,15 +111,9 @@ impl Scene<'_> {
 
     /// The call that a result at `position` answers, if it is near enough to be part of the same exchange.
     pub(super) fn call_answered(&self, position: usize, id: &str) -> Option<Call> {
-        const LARGEST_BATCH: usize = 1_000;
+        const LARGEST_BATCH: usize = 20_000;
         let wanted = CallId::of(id);
-        let mut earlier = self.chain.items()[..position].iter().rev().take(LARGEST_BATCH);
-        earlier
-            .find(|item| item.calls().contains(&wanted))?
-            .message()
-            .calls()
-            .find(|call| call.id == id)
-            .cloned()
+        self.chain.items()[..position].iter().rev().take(LARGEST_BATCH).find_map(|item| item.call(wanted))
     }
 
     /// How to get the item at `position` back, in a few words; empty if there is no way.

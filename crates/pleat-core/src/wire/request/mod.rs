@@ -112,6 +112,12 @@ impl Request {
         &self.items
     }
 
+    /// This request with only its first `count` items.
+    #[must_use]
+    pub fn truncated(&self, count: usize) -> Self {
+        Self { envelope: self.envelope.clone(), items: self.items[..count.min(self.items.len())].into() }
+    }
+
     /// The leading items that set standing state, and the rest: the chain.
     pub fn head_and_chain(&self) -> (&[Item], &[Item]) {
         self.items.split_at(self.items.iter().take_while(|item| item.role() == Role::System).count())
