@@ -164,7 +164,7 @@ fn on_loopback_a_foreign_host_or_origin_is_refused() {
 #[test]
 fn a_user_shares_no_decisions_and_is_not_named_upstream() {
     let (rig, chat) = (Rig::start(), history(Dialect::Chat, 40));
-    let of = |user: &str| rig.request(&chat).header("x-pleat-user", user).answer();
+    let of = |user: &str| rig.request(&chat).header("x-pleat-user", user.as_bytes()).answer();
     assert!(of("ann").folded() && !of("ann").folded() && of("björn").folded() && rig.send(&chat).folded());
     assert_eq!(rig.provider.agent_requests()[0].header("x-pleat-user"), None);
 }
