@@ -87,6 +87,7 @@ pub mod internal {
     pub use pleat_core::text::clip::first_line;
     pub use pleat_core::text::count::{O200k, tokens};
     pub use pleat_core::text::secrets::mask;
+    pub use pleat_core::wire::reply::text_reply;
     pub use pleat_core::wire::request::{Envelope, Request};
 
     pub use crate::caller::{caller, work_for};

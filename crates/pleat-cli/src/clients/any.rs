@@ -27,7 +27,11 @@ impl GenericClient {
 
 impl Client for GenericClient {
     fn upstream(&self, dialect: Dialect, _: &HeaderMap) -> Option<Upstream> {
-        if dialect == Dialect::Messages { self.anthropic.clone() } else { self.openai.clone() }
+        match dialect {
+            Dialect::Messages => self.anthropic.clone(),
+            Dialect::Chat | Dialect::Responses => self.openai.clone(),
+            _ => None,
+        }
     }
 
     fn launch(&self, link: &ProxyLink) -> Result<Launch> {

@@ -4,9 +4,8 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pleat_context::internal::{Assumptions, O200k, tokens};
+use pleat_context::internal::{Assumptions, O200k, text_reply, tokens};
 use pleat_context::{AgentModel, Dialect, SummaryFailure, Tokens};
-use serde_json::json;
 
 use super::provider::SimulatedProvider;
 
@@ -20,7 +19,7 @@ pub(super) fn new(
 ) -> Arc<dyn AgentModel> {
     let narrative = narrative(profile.narrative_length.scaled(1.0 / profile.token_ratio));
     let size = tokens(&O200k, &narrative);
-    let (reply, provider) = (reply(dialect, &narrative), Arc::clone(provider));
+    let (reply, provider) = (text_reply(dialect, &narrative), Arc::clone(provider));
     Arc::new(move |body: Vec<u8>| match provider.lock().answer_summary(&body, size) {
         Ok(()) => Ok(reply.clone()),
         Err(error) => Err(SummaryFailure::Unavailable(error.to_string())),
@@ -35,15 +34,4 @@ pub(crate) fn without_padding(text: &str) -> String {
 fn narrative(length: Tokens) -> String {
     let lines = (length - tokens(&O200k, FIRST_LINE)) / tokens(&O200k, PADDING).0;
     [FIRST_LINE, &PADDING.repeat(lines.0 as usize)].concat()
-}
-
-fn reply(dialect: Dialect, text: &str) -> Vec<u8> {
-    let reply = match dialect {
-        Dialect::Messages => json!({"content": [{"type": "text", "text": text}], "stop_reason": "end_turn"}),
-        Dialect::Responses => {
-            json!({"status": "completed", "output": [{"content": [{"type": "output_text", "text": text}]}]})
-        }
-        _ => json!({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]}),
-    };
-    reply.to_string().into_bytes()
 }

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use pleat_core::Dialect;
+use pleat_core::dialect::api::{self, Purpose};
 use reqwest::Url;
 
 use super::EndpointError;
@@ -17,22 +18,17 @@ pub(crate) fn parse_url(text: &str) -> Result<Url, EndpointError> {
     }
 }
 
-/// The dialect that the path or the host suggests. Most servers speak Chat Completions.
+/// The dialect that the path or the host suggests.
 pub(super) fn dialect_of(url: &Url) -> Dialect {
-    let is_anthropic =
-        url.host_str() == Some("api.anthropic.com") || url.path().split('/').any(|part| part == "anthropic");
-    named_by_path(url).unwrap_or(if is_anthropic { Dialect::Messages } else { Dialect::Chat })
+    named_by_path(url)
+        .unwrap_or_else(|| api::dialect_of_base_url(url.host_str().unwrap_or_default(), url.path()))
 }
 
 /// The URL to post to: `url` itself if it names a route, and else the dialect's route under it.
-pub(super) fn route(url: &Url, dialect: Dialect) -> Url {
+pub(super) fn route(url: &Url, dialect: Dialect, model: &str) -> Url {
     let mut full = url.clone();
     if named_by_path(url).is_none() {
-        let base = url.path().trim_end_matches('/');
-        let is_version =
-            |part: &str| part.strip_prefix('v').is_some_and(|rest| rest.starts_with(char::is_numeric));
-        let rest = if base.split('/').any(is_version) { unversioned(dialect) } else { dialect.path() };
-        full.set_path(&format!("{base}{rest}"));
+        full.set_path(&api::call_path(dialect, url.path(), model));
     }
     full
 }
@@ -52,12 +48,5 @@ pub(super) fn shown(url: &Url) -> String {
 }
 
 fn named_by_path(url: &Url) -> Option<Dialect> {
-    Dialect::ALL
-        .iter()
-        .copied()
-        .find(|dialect| url.path().trim_end_matches('/').ends_with(unversioned(*dialect)))
-}
-
-fn unversioned(dialect: Dialect) -> &'static str {
-    dialect.path().trim_start_matches("/v1")
+    api::route(url.path()).filter(|(_, route)| route.purpose == Purpose::Call).map(|(dialect, _)| dialect)
 }

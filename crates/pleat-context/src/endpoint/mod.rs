@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 use std::{env, fmt, io, iter};
 
+use pleat_core::dialect::api;
 use pleat_core::summary::{SummaryFailure, accept, request_body};
 use pleat_core::text::clip::first_line;
 use pleat_core::text::secrets::mask;
@@ -139,7 +140,7 @@ impl Endpoint {
 
     /// Posts a request, and returns the reply's status and whole body. It blocks, so keep it out of async code.
     pub fn send(&self, body: impl Into<Vec<u8>>) -> Result<(u16, Vec<u8>), EndpointError> {
-        let request = self.client()?.post(address::route(&self.url, self.dialect));
+        let request = self.client()?.post(address::route(&self.url, self.dialect, self.model_name()));
         let request =
             request.timeout(self.timeout).header(CONTENT_TYPE, "application/json").body(body.into());
         let response = self.authorized(request)?.send().map_err(|error| self.failure(error))?;
@@ -168,25 +169,26 @@ impl Endpoint {
     }
 
     fn authorized(&self, mut request: RequestBuilder) -> Result<RequestBuilder, EndpointError> {
-        if self.dialect == Dialect::Messages {
-            request = request.header("anthropic-version", "2023-06-01");
+        let provider = api::provider(self.dialect);
+        for &(name, value) in provider.headers {
+            request = request.header(name, value);
         }
-        let (name, value) = match (self.secret(), self.dialect) {
-            (None, _) => return Ok(request),
-            (Some(key), Dialect::Messages) => ("x-api-key", key),
-            (Some(key), _) => ("authorization", format!("Bearer {key}")),
-        };
+        let Some(key) = self.secret() else { return Ok(request) };
+        let value = format!("{}{key}", provider.key_prefix);
         let mut value = HeaderValue::try_from(value).map_err(|_| EndpointError::InvalidKey)?;
         value.set_sensitive(true);
-        Ok(request.header(name, value))
+        Ok(request.header(provider.key_header, value))
+    }
+
+    fn model_name(&self) -> &str {
+        self.model.as_deref().unwrap_or("default")
     }
 
     fn secret(&self) -> Option<String> {
-        let key = match (&self.key, self.dialect) {
-            (Key::None, _) => return None,
-            (Key::Given(key), _) => key.clone(),
-            (Key::FromEnvironment, Dialect::Messages) => env::var("ANTHROPIC_API_KEY").ok()?,
-            (Key::FromEnvironment, _) => env::var("OPENAI_API_KEY").ok()?,
+        let key = match &self.key {
+            Key::None => return None,
+            Key::Given(key) => key.clone(),
+            Key::FromEnvironment => env::var(api::provider(self.dialect).key_variable).ok()?,
         };
         Some(key.trim().to_owned()).filter(|key| !key.is_empty())
     }
@@ -234,7 +236,7 @@ impl AgentModel for Endpoint {
 
 impl Summarizer for Endpoint {
     fn summarize(&self, request: &SummaryRequest) -> Result<Summary, SummaryFailure> {
-        let model = self.model.as_deref().unwrap_or("default");
+        let model = self.model_name();
         let mut reader = ReplyReader::new(self.dialect, false).keeping_text();
         reader.feed(&self.call(request_body(self.dialect, model, &request.prompt, request.max_output))?);
         let reply = reader.finish();

@@ -21,7 +21,10 @@ fn a_base_url_gets_its_route_and_a_whole_one_stays() {
         ("https://api.anthropic.com", Dialect::Messages, "https://api.anthropic.com/v1/messages"),
     ] {
         let endpoint = Endpoint::new(url).unwrap();
-        assert_eq!((endpoint.speaks(), address::route(&endpoint.url, dialect).as_str()), (dialect, route));
+        assert_eq!(
+            (endpoint.speaks(), address::route(&endpoint.url, dialect, "m").as_str()),
+            (dialect, route)
+        );
     }
 }
 

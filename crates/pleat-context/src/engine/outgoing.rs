@@ -19,11 +19,11 @@ pub(crate) fn head<'a>(head: &'a Head, overlay: &Overlay) -> Cow<'a, Head> {
     }
 }
 
-/// Whether pleat marks the newest item for the cache: where it keeps the history, and the caller marks none.
-pub(crate) fn adds_mark(input: &DecisionInput<'_>, overlay: &Overlay) -> bool {
-    matches!(input.owner, HistoryOwner::Pleat { .. })
-        && input.head.wants_a_mark()
-        && !input.chain.items()[overlay.cut()..].iter().any(Item::has_mark)
+/// The mark that pleat puts on the newest item for the cache: where it keeps the history, and the caller marks none.
+pub(crate) fn added_mark(input: &DecisionInput<'_>, overlay: &Overlay) -> Option<Mark<'static>> {
+    let keeps_history = matches!(input.owner, HistoryOwner::Pleat { .. });
+    let mark = keeps_history.then(|| input.head.spare_mark())?;
+    mark.filter(|_| !input.chain.items()[overlay.cut()..].iter().any(Item::has_mark))
 }
 
 /// The body of `subject` under `overlay`, with its output limit lowered to `output` if that is given.
@@ -37,10 +37,10 @@ pub(crate) fn body(input: &DecisionInput<'_>, overlay: &Overlay, output: Option<
     };
     let mut items: Vec<_> = head.items.iter().map(|item| Cow::Borrowed(item.raw())).collect();
     items.extend(view::render(chain, overlay, folded_mark));
-    if adds_mark(input, overlay)
+    if let Some(mark) = added_mark(input, overlay)
         && let Some((last, newest)) = items.last_mut().zip(view::slots(chain, overlay).last())
     {
-        *last = Cow::Owned(marks::placed(newest.item, &[Mark::EPHEMERAL]));
+        *last = Cow::Owned(marks::placed(newest.item, &[mark]));
     }
     match output {
         Some(limit) => fields::with_output_limit(&head.envelope, limit).fill(&items),

@@ -1,46 +1,36 @@
 //! Tells a request's dialect from its content.
 
 use super::Dialect;
-use crate::wire::json::{Json, Object};
+use super::format::Clue;
+use crate::wire::json::Json;
 use crate::wire::request::{self, RequestError};
 
-/// The dialect of the request `body`. Plain text messages are valid in both Chat and Messages; such a request
-/// is Messages if it names a Claude model, and Chat otherwise.
+/// The dialect of the request `body`.
+///
+/// Where several keep their history in the same place, the first clue that one of them claims decides. Later
+/// dialects are asked first, and the earliest is left if none claims anything.
 pub fn detect(body: &[u8]) -> Result<Dialect, RequestError> {
     let body = request::validate(body)?.object();
-    if !body.has("messages") {
-        return if body.has("input") { Ok(Dialect::Responses) } else { Err(RequestError::UnknownShape) };
+    let candidates: Vec<_> = Dialect::ALL
+        .iter()
+        .copied()
+        .filter(|dialect| dialect.format().claims(Clue::History(&body)))
+        .collect();
+    let (&earliest, others) = candidates.split_first().ok_or(RequestError::UnknownShape)?;
+    if others.is_empty() {
+        return Ok(earliest);
     }
-    let by_items =
-        || body.elements("messages").enumerate().find_map(|(index, item)| of_item(index, &item.object()));
-    let by_model = if body.text("model").starts_with("claude") { Dialect::Messages } else { Dialect::Chat };
-    Ok(of_fields(&body).or_else(by_items).unwrap_or(by_model))
-}
 
-fn of_fields(body: &Object<'_>) -> Option<Dialect> {
-    let tool = body.elements("tools").next().map(Json::object).unwrap_or_default();
-    if body.has("system")
-        || body.has("stop_sequences")
-        || body.has("anthropic_version")
-        || tool.has("input_schema")
-    {
-        return Some(Dialect::Messages);
-    }
-    let is_chat = body.has("max_completion_tokens") || body.has("stream_options") || tool.has("function");
-    is_chat.then_some(Dialect::Chat)
-}
-
-fn of_item(index: usize, item: &Object<'_>) -> Option<Dialect> {
-    let role = item.text("role");
-    if item.has("tool_calls") || matches!(&*role, "tool" | "developer") || (index == 0 && role == "system") {
-        return Some(Dialect::Chat);
-    }
-    item.elements("content").find_map(|block| match &*block.object().text("type") {
-        "tool_use" | "tool_result" | "thinking" | "redacted_thinking" | "image" | "document"
-        | "server_tool_use" | "tool_addition" | "compaction" => Some(Dialect::Messages),
-        "image_url" | "input_audio" | "file" => Some(Dialect::Chat),
-        _ => None,
-    })
+    let claimant = |clue: Clue<'_>| candidates.iter().copied().rfind(|dialect| dialect.format().claims(clue));
+    let by_item = |(index, item): (usize, Json<'_>)| {
+        let item = item.object();
+        let by_block = |block: Json<'_>| claimant(Clue::BlockType(&block.object().text("type")));
+        claimant(Clue::Item(index, &item)).or_else(|| item.elements("content").find_map(by_block))
+    };
+    let claimed = claimant(Clue::Fields(&body))
+        .or_else(|| body.elements(earliest.history_field()).enumerate().find_map(by_item))
+        .or_else(|| claimant(Clue::Model(&body.text("model"))));
+    Ok(claimed.unwrap_or(earliest))
 }
 
 #[cfg(test)]

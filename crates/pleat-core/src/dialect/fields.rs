@@ -2,15 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Dialect, hosted, marks};
 use crate::Tokens;
 use crate::history::item::{Dependence, Item};
-use crate::wire::json::{Json, Object};
 use crate::wire::request::Envelope;
-
-const OUTPUT_LIMITS: [&str; 3] = ["max_completion_tokens", "max_output_tokens", "max_tokens"];
-/// The least `budget_tokens` that Messages accepts.
-const LEAST_THINKING: u64 = 1_024;
 
 /// The top-level fields that planning depends on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,69 +30,27 @@ pub struct Fields {
 impl Fields {
     /// The fields of a request with `envelope`, whose history has `items`.
     pub fn of(envelope: &Envelope, items: &[Item]) -> Self {
-        let body = envelope.json().object();
-        let newest = items.last();
-        let continues_thread =
-            body.get("thread").is_some_and(|thread| thread.object().text("type") != "create");
+        let (in_body, in_url) = (envelope.dialect().format().fields(envelope, items), envelope.url_fields());
         Self {
-            model: body.text("model").into_owned(),
-            output_limit: OUTPUT_LIMITS.iter().find_map(|name| body.get(name)?.as_u64()).map(Tokens),
-            streamed: body.get("stream").is_some_and(Json::is_true),
-            thinking_budget: thinking_budget(&body).map(Tokens),
-            continues_on_server: body.has("previous_response_id")
-                || body.has("conversation")
-                || continues_thread
+            model: in_url.model.clone().unwrap_or(in_body.model),
+            streamed: in_url.streamed.unwrap_or(in_body.streamed),
+            continues_on_server: in_body.continues_on_server
                 || items.iter().any(|item| item.dependence() == Dependence::Provider),
-            asks_for_compaction: asks_for_compaction(&body)
-                || newest.is_some_and(|item| item.json().object().text("type") == "compaction_trigger"),
-            has_hosted_tools: hosted::are_offered(&body),
-            cache_lifetime: cache_lifetime(envelope, &body, newest),
+            ..in_body
         }
     }
 }
 
-fn thinking_budget(body: &Object<'_>) -> Option<u64> {
-    let thinking = body.get("thinking")?.object();
-    thinking.get("budget_tokens").filter(|_| thinking.text("type") == "enabled")?.as_u64()
-}
-
-fn asks_for_compaction(body: &Object<'_>) -> bool {
-    let management = body.get("context_management");
-    let mut entries =
-        management.into_iter().flat_map(|value| value.elements().chain(value.object().elements("edits")));
-    body.has("compaction") || entries.any(|entry| entry.object().text("type").starts_with("compact"))
-}
-
-fn cache_lifetime(envelope: &Envelope, body: &Object<'_>, newest: Option<&Item>) -> Option<Duration> {
-    let on_newest =
-        newest.filter(|item| item.has_mark()).and_then(|item| marks::of(item.json()).last()?.lifetime());
-    let automatic =
-        || ["cache_control", "prompt_cache_options"].iter().find_map(|name| body.get(name)?.get("ttl"));
-    let retention = || body.get("prompt_cache_retention").filter(|_| envelope.dialect() != Dialect::Messages);
-    let asked = on_newest.or_else(|| automatic().or_else(retention)?.as_str().map(Into::into))?;
-    let seconds = |unit: char, each: u64| asked.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(each);
-    seconds('m', 60).or_else(|| seconds('h', 3_600)).map(Duration::from_secs)
-}
-
 /// `envelope` with its output limit, if it has one, set to `limit`, and a thinking budget that stays below it.
 pub fn with_output_limit(envelope: &Envelope, limit: Tokens) -> Envelope {
-    let body = envelope.json().object();
-    let written = limit.0.to_string();
-    let mut changes: Vec<_> =
-        OUTPUT_LIMITS.into_iter().filter(|name| body.has(name)).map(|name| (name, Some(&*written))).collect();
-    let thinking =
-        body.get("thinking").filter(|_| thinking_budget(&body).is_some_and(|budget| budget >= limit.0));
-    let thinking = thinking.map(|thinking| match limit.0 {
-        ..=LEAST_THINKING => r#"{"type":"disabled"}"#.to_owned(),
-        limit => thinking.object().with("budget_tokens", &(limit / 2).max(LEAST_THINKING).to_string()),
-    });
-    changes.extend(thinking.as_deref().map(|thinking| ("thinking", Some(thinking))));
-    envelope.edited(&changes)
+    envelope.dialect().format().with_output_limit(envelope, limit)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Dialect;
+    use crate::dialect::api::UrlFields;
     use crate::wire::request::Request;
 
     fn fields(dialect: Dialect, body: &str) -> Fields {
@@ -131,6 +83,16 @@ mod tests {
         assert!(
             !fields(Dialect::Responses, r#"{"input":"a","previous_response_id":null}"#).continues_on_server
         );
+    }
+
+    #[test]
+    fn what_the_url_says_counts_as_a_field_and_outlasts_an_edit() {
+        let in_url = UrlFields { model: Some("claude-x".to_owned()), streamed: Some(true) };
+        let request = Request::parse(Dialect::Messages, br#"{"max_tokens":9,"messages":[]}"#).unwrap();
+        let lowered = with_output_limit(request.with_url_fields(in_url).envelope(), Tokens(5));
+        let fields = Fields::of(&lowered, &[]);
+        assert_eq!((fields.model.as_str(), fields.streamed), ("claude-x", true));
+        assert_eq!(lowered.json().raw(), r#"{"max_tokens":5,"messages":[]}"#);
     }
 
     #[test]

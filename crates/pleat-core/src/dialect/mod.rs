@@ -1,18 +1,23 @@
-//! The three wire formats. Knowledge of a format stays in this module; the rest sees neutral items.
+//! The wire formats. All that is known of one is in its folder, behind the trait in `format.rs`.
+//!
+//! The public modules here are what the rest of pleat calls. They hold what is the same for every format, and ask
+//! the trait for the rest. `typed/` is what the formats with typed content blocks have in common.
 
-mod blocks;
 mod chat;
+mod messages;
+mod responses;
+
+pub mod api;
 mod detect;
 pub mod edit;
 pub mod fields;
+pub(crate) mod format;
 pub mod head;
 pub mod hosted;
-mod identity;
 pub mod marks;
-mod messages;
-mod responses;
 pub(crate) mod standing;
 pub mod summary_request;
+mod typed;
 
 use std::fmt;
 use std::str::FromStr;
@@ -20,85 +25,57 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 pub use self::detect::detect;
-pub(crate) use self::identity::identity;
-use crate::history::item::Dependence;
-use crate::history::message::Message;
-use crate::wire::json::Json;
+use self::format::WireFormat;
 
-/// A provider's request format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Dialect {
+/// Declares [`Dialect`] from one row for each: the folder, which is its name too, and the type in it.
+macro_rules! dialects {
+    ($($(#[$doc:meta])* $folder:ident::$dialect:ident,)*) => {
+        /// A provider's request format.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        #[non_exhaustive]
+        pub enum Dialect {
+            $($(#[$doc])* $dialect,)*
+        }
+
+        impl Dialect {
+            /// Every dialect.
+            pub const ALL: &[Self] = &[$(Self::$dialect),*];
+
+            /// The dialect's name, such as `chat`.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$dialect => stringify!($folder),)*
+                }
+            }
+
+            pub(crate) fn format(self) -> &'static dyn WireFormat {
+                match self {
+                    $(Self::$dialect => &$folder::$dialect,)*
+                }
+            }
+        }
+    };
+}
+
+dialects! {
     /// OpenAI Chat Completions, and compatible servers.
-    Chat,
+    chat::Chat,
     /// OpenAI Responses.
-    Responses,
+    responses::Responses,
     /// Anthropic Messages.
-    Messages,
+    messages::Messages,
 }
 
 impl Dialect {
-    /// Every dialect.
-    pub const ALL: &[Self] = &[Self::Chat, Self::Responses, Self::Messages];
-
-    /// The dialect's name: `chat`, `responses` or `messages`.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Chat => "chat",
-            Self::Responses => "responses",
-            Self::Messages => "messages",
-        }
-    }
-
     /// The path of the dialect's endpoint.
     pub fn path(self) -> &'static str {
-        match self {
-            Self::Chat => "/v1/chat/completions",
-            Self::Responses => "/v1/responses",
-            Self::Messages => "/v1/messages",
-        }
+        self.format().path()
     }
 
     /// The name of the request's field that holds the history.
     pub fn history_field(self) -> &'static str {
-        match self {
-            Self::Chat | Self::Messages => "messages",
-            Self::Responses => "input",
-        }
-    }
-}
-
-/// Refuses what cannot be an item of `dialect`, and says why.
-pub(crate) fn check_shape(dialect: Dialect, item: Json<'_>) -> Result<(), &'static str> {
-    if !item.is_object() {
-        return Err("it is not a JSON object");
-    }
-    let item = item.object();
-    let is_text = |name| item.get(name).is_some_and(Json::is_string);
-    match dialect {
-        Dialect::Responses if !["role", "type", "id"].into_iter().any(is_text) => {
-            Err("it has neither a \"role\" nor a \"type\"")
-        }
-        Dialect::Chat | Dialect::Messages if !is_text("role") => Err("it has no \"role\""),
-        _ => Ok(()),
-    }
-}
-
-pub(crate) fn dependence(dialect: Dialect, item: Json<'_>) -> Dependence {
-    match dialect {
-        Dialect::Messages if messages::ends_earlier_server_call(&item.object()) => Dependence::ServerCall,
-        Dialect::Responses if responses::is_reference(&item.object()) => Dependence::Provider,
-        _ => Dependence::None,
-    }
-}
-
-pub(crate) fn read(dialect: Dialect, item: Json<'_>) -> Message {
-    let item = item.object();
-    match dialect {
-        Dialect::Chat => chat::read(&item),
-        Dialect::Responses => responses::read(&item),
-        Dialect::Messages => messages::read(&item),
+        self.format().history_field()
     }
 }
 
@@ -110,8 +87,13 @@ impl fmt::Display for Dialect {
 
 /// A name that is no [`Dialect`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("unknown dialect {0:?}: expected chat, responses or messages")]
+#[error("unknown dialect {0:?}: expected {names}", names = all_names())]
 pub struct UnknownDialect(String);
+
+fn all_names() -> String {
+    let names: Vec<_> = Dialect::ALL.iter().map(|dialect| dialect.as_str()).collect();
+    names.split_last().map(|(last, others)| format!("{} or {last}", others.join(", "))).unwrap_or_default()
+}
 
 impl FromStr for Dialect {
     type Err = UnknownDialect;
@@ -119,5 +101,20 @@ impl FromStr for Dialect {
     fn from_str(name: &str) -> Result<Self, UnknownDialect> {
         let found = Self::ALL.iter().find(|dialect| dialect.as_str() == name);
         found.copied().ok_or_else(|| UnknownDialect(name.to_owned()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dialect_has_one_name_in_records_and_in_settings() {
+        for &dialect in Dialect::ALL {
+            assert_eq!(serde_json::json!(dialect), dialect.as_str());
+            assert_eq!(dialect.as_str().parse(), Ok(dialect));
+        }
+        let error = "x".parse::<Dialect>().unwrap_err();
+        assert_eq!(error.to_string(), r#"unknown dialect "x": expected chat, responses or messages"#);
     }
 }

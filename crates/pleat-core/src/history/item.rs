@@ -6,9 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use crate::dialect::{self, Dialect};
+use crate::dialect::Dialect;
+use crate::dialect::format::WireFormat;
 use crate::history::message::{Call, Media, MediaKind, Message, Part, Role};
-use crate::text::count::{TokenCounter, media_tokens, message_tokens};
+use crate::text::count::{TokenCounter, message_tokens};
 use crate::wire::json::{Json, scan, surrogates};
 use crate::{Digest, Tokens};
 
@@ -86,14 +87,18 @@ impl Item {
         if scan::value(json.raw().as_bytes(), 0).is_none_or(|extent| extent.depth > MAX_DEPTH) {
             return Err(ItemError::TooDeep);
         }
-        dialect::check_shape(dialect, json).map_err(ItemError::Shape)?;
+        if !json.is_object() {
+            return Err(ItemError::Shape("it is not a JSON object"));
+        }
+        dialect.format().check_shape(&json.object()).map_err(ItemError::Shape)?;
         Ok(Self::built(dialect, json.raw()))
     }
 
     /// An item that this crate made from valid parts.
     pub(crate) fn built(dialect: Dialect, raw: &str) -> Self {
-        let json = Json::trusted(raw);
-        let message = dialect::read(dialect, json);
+        let (format, json) = (dialect.format(), Json::trusted(raw));
+        let object = json.object();
+        let message = format.read(&object);
         let call_ids = match message.role {
             Role::Tool => message.results().map(|result| CallId::of(&result.id)).collect(),
             _ => message.calls().map(|call| CallId::of(&call.id)).collect(),
@@ -102,19 +107,28 @@ impl Item {
         Self(Arc::new(Facts {
             dialect,
             raw: raw.into(),
-            id: dialect::identity(json),
+            id: format.identity(json),
             role: message.role,
             call_ids,
             reply_id: reply_id(&message),
             images: media().map(|media| u32::from(media.kind == MediaKind::Image)).sum(),
-            media_tokens: media().map(|media| media_tokens(dialect, media)).sum(),
+            media_tokens: media().map(|media| format.media_tokens(media)).sum(),
             has_thinking: message.parts.iter().any(|part| matches!(part, Part::Thinking { .. })),
-            has_mark: !dialect::marks::of(json).is_empty(),
+            has_mark: !format.marks(json).is_empty(),
             has_lone_surrogate: matches!(surrogates::repair(raw), Cow::Owned(_)),
-            dependence: dialect::dependence(dialect, json),
+            dependence: format.dependence(&object),
             tokens: OnceLock::new(),
             batch: OnceLock::new(),
         }))
+    }
+
+    /// The item that an edit of this one made.
+    pub(crate) fn rewritten(&self, raw: &str) -> Self {
+        Self::built(self.dialect(), raw)
+    }
+
+    pub(crate) fn format(&self) -> &'static dyn WireFormat {
+        self.dialect().format()
     }
 
     /// The dialect that it is written in.
@@ -149,7 +163,7 @@ impl Item {
 
     /// Its content, decoded anew.
     pub fn message(&self) -> Message {
-        dialect::read(self.dialect(), self.json())
+        self.format().read(&self.json().object())
     }
 
     /// The calls that it makes.

@@ -50,7 +50,7 @@ pub fn slots<'a>(chain: Chain<'a>, overlay: &'a Overlay) -> Vec<Slot<'a>> {
 
 /// The first cache mark among `items`. It has the longest lifetime, as providers demand that order.
 pub fn first_mark<'a>(items: impl IntoIterator<Item = &'a Item>) -> Option<Mark<'a>> {
-    marks::of(items.into_iter().find(|item| item.has_mark())?.json()).first().copied()
+    items.into_iter().flat_map(marks::of).next()
 }
 
 /// The bytes of each slot. The marks of a replaced item go on what replaces it, and `folded_mark` goes on
@@ -60,10 +60,7 @@ pub fn render<'a>(
     overlay: &'a Overlay,
     folded_mark: Option<Mark<'a>>,
 ) -> Vec<Cow<'a, str>> {
-    let marks_at = |position: usize| {
-        let marked = chain.sent(position).iter().filter(|item| item.has_mark());
-        marked.flat_map(|item| marks::of(item.json())).collect::<Vec<_>>()
-    };
+    let marks_at = |position: usize| chain.sent(position).iter().flat_map(marks::of).collect::<Vec<_>>();
     let slots = slots(chain, overlay);
     let rendered = slots.iter().enumerate().map(|(index, slot)| {
         let is_first_of_source = index == 0 || slots[index - 1].source != slot.source;

@@ -5,16 +5,15 @@
 
 mod accept;
 pub mod budget;
-mod request;
 #[cfg(test)]
 mod tests;
 mod transcript;
 
 pub use self::accept::{SummaryFailure, accept, accept_text};
-pub use self::request::request_body;
 use self::transcript::{excerpt, fenced};
 pub use self::transcript::{transcript_size, transcripts};
 use crate::Tokens;
+pub use crate::dialect::summary_request::request_body;
 use crate::history::message::Message;
 use crate::text::count::{TokenCounter, tokens};
 use crate::text::secrets::mask;

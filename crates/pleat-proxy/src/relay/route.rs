@@ -3,17 +3,9 @@
 use axum::extract::Request;
 use axum::http::Method;
 use pleat_context::Dialect;
+use pleat_core::dialect::api;
 
 use crate::{Upstreams, headers};
-
-/// Matching the end of a path serves every base URL, whatever comes before.
-const ENDINGS: [(&str, Dialect, Purpose); 5] = [
-    ("/chat/completions", Dialect::Chat, Purpose::Call),
-    ("/responses", Dialect::Responses, Purpose::Call),
-    ("/responses/input_tokens", Dialect::Responses, Purpose::Count),
-    ("/messages", Dialect::Messages, Purpose::Call),
-    ("/messages/count_tokens", Dialect::Messages, Purpose::Count),
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Route {
@@ -36,8 +28,11 @@ impl Route {
         let path = request.uri().path().trim_end_matches('/');
         // OpenAI's threads have `/messages` too, and their key must not go to Anthropic.
         let may_call = request.method() == Method::POST && !path.contains("/threads/");
-        if let Some(&(_, dialect, purpose)) = ENDINGS.iter().find(|(end, ..)| may_call && path.ends_with(end))
-        {
+        if let Some((dialect, route)) = api::route(path).filter(|_| may_call) {
+            let purpose = match route.purpose {
+                api::Purpose::Call => Purpose::Call,
+                api::Purpose::Count => Purpose::Count,
+            };
             return Self { dialect, purpose };
         }
         let has = |segment| path.split('/').any(|found| found == segment);

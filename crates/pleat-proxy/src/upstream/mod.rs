@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use axum::http::{HeaderMap, Uri};
 use pleat_context::Dialect;
+use pleat_core::dialect::api;
 use reqwest::Url;
 
 pub(crate) use self::clients::{Clients, Target, read_up_to};
@@ -18,7 +19,7 @@ pub(crate) use self::windows::Windows;
 /// Chooses a request's upstream from its dialect and headers, or with `None` leaves it to the settings.
 pub type UpstreamHook = Arc<dyn Fn(Dialect, &HeaderMap) -> Option<Upstream> + Send + Sync>;
 
-/// The upstream of each dialect. Those not set are Anthropic's for Messages and OpenAI's for the rest.
+/// The upstream of each dialect. One that is not set is that of the dialect's own provider.
 #[derive(Clone, Default)]
 pub struct Upstreams {
     /// For every dialect that has none of its own.
@@ -41,9 +42,7 @@ impl Upstreams {
 
     /// The upstream of `dialect`, the hook aside.
     pub fn of(&self, dialect: Dialect) -> Upstream {
-        let provider =
-            if dialect == Dialect::Messages { "https://api.anthropic.com" } else { "https://api.openai.com" };
-        self.set_for(dialect).cloned().unwrap_or_else(|| Upstream::provider(provider))
+        self.set_for(dialect).cloned().unwrap_or_else(|| Upstream::provider(api::provider(dialect).origin))
     }
 
     /// The upstream of `dialect`, if one was set.
@@ -51,7 +50,8 @@ impl Upstreams {
         let own = match dialect {
             Dialect::Messages => &self.messages,
             Dialect::Responses => &self.responses,
-            _ => &self.chat,
+            Dialect::Chat => &self.chat,
+            _ => &None,
         };
         own.as_ref().or(self.all.as_ref())
     }

@@ -4,6 +4,7 @@ mod answer;
 mod arguments;
 
 use pleat_core::Dialect;
+use pleat_core::dialect::head::tool_definition;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -59,17 +60,8 @@ impl Archive {
 impl RecallTools {
     /// The definitions as a request of `dialect` lists them under `tools`.
     pub fn definitions(self, dialect: Dialect) -> Vec<Value> {
-        let define = |ToolSpec { name, description, schema }| match dialect {
-            Dialect::Messages => json!({"name": name, "description": description, "input_schema": schema}),
-            // Responses is strict unless told otherwise, and then allows no optional argument.
-            Dialect::Responses => json!({
-                "type": "function", "name": name, "description": description, "parameters": schema, "strict": false
-            }),
-            _ => json!({
-                "type": "function", "function": {"name": name, "description": description, "parameters": schema}
-            }),
-        };
-        self.specs().into_iter().map(define).collect()
+        let define = |spec: &ToolSpec| tool_definition(dialect, &spec.name, spec.description, &spec.schema);
+        self.specs().iter().map(define).collect()
     }
 
     /// The definitions in no dialect, for MCP and for frameworks with a tool type of their own.

@@ -43,7 +43,7 @@ pub(super) struct Task {
 }
 
 enum Source {
-    View(CachedView, Arc<dyn AgentModel>),
+    View(Box<CachedView>, Arc<dyn AgentModel>),
     Transcript { previous: Option<String>, items: Vec<Item> },
 }
 
@@ -53,7 +53,7 @@ struct CachedView {
     items: Vec<Item>,
     /// A later item that has the client's cache mark.
     marked: Option<Item>,
-    adds_mark: bool,
+    added_mark: Option<Mark<'static>>,
     /// Folded items that no narrative covers, and the room for them.
     uncovered: (Vec<Item>, Tokens),
     output: Tokens,
@@ -73,7 +73,7 @@ impl Task {
         let from = scope.previous.as_ref().map_or(0, |previous| previous.covers);
         let cached = match &writer {
             Writer::Agent(agent) => CachedView::choose(input, profile, scene, overlay, from)
-                .map(|(covers, view)| (covers, Source::View(view, Arc::clone(agent)))),
+                .map(|(covers, view)| (covers, Source::View(Box::new(view), Arc::clone(agent)))),
             Writer::Summarizer(_) => None,
         };
         let (covers, source) = cached.unwrap_or_else(|| {
@@ -269,12 +269,12 @@ impl CachedView {
         let reported = input.base.and_then(|base| base.answer?.usage());
         let cached_share =
             if reported.is_some_and(|usage| usage.uncached() == usage.prompt) { 0.0 } else { 1.0 };
-        let adds_mark = outgoing::adds_mark(input, overlay);
+        let added_mark = outgoing::added_mark(input, overlay);
         Some(Self {
             head,
             items,
             marked,
-            adds_mark,
+            added_mark,
             uncovered: (uncovered, room),
             usage: Usage {
                 prompt: size.tokens + taken,
@@ -289,7 +289,7 @@ impl CachedView {
         let (uncovered, room) = &self.uncovered;
         let uncovered: Vec<_> = uncovered.iter().map(Item::message).collect();
         let instruction = summary::instruction(engine.counter(), brief, &uncovered, *room);
-        let mark = view::first_mark(self.marked.as_slice()).or(self.adds_mark.then_some(Mark::EPHEMERAL));
+        let mark = view::first_mark(self.marked.as_slice()).or(self.added_mark);
         summary_request::build(&self.head.envelope, self.items.clone(), mark, &instruction, self.output)
             .into_bytes()
     }

@@ -66,7 +66,7 @@ fn drop_oldest_media(planned: &mut PlannedFold<'_>) {
         planned.shrunk.pruned += prune::media(&scene, &mut planned.shrunk.overlay, position, |media| {
             let goes = is_too_large(size);
             if goes {
-                size.tokens = size.tokens + STUB - crate::text::count::media_tokens(scene.dialect, media);
+                size.tokens = size.tokens + STUB - scene.dialect.format().media_tokens(media);
                 size.bytes = size.bytes.saturating_sub(media.encoded_bytes as u64);
                 size.images = size.images.saturating_sub(1);
             }

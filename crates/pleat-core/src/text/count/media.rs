@@ -1,10 +1,7 @@
 //! What images, documents and audio take. Their data is never tokenized.
-//!
-//! An item is counted once, for whichever model reads it, so where a provider's models differ an image is
-//! counted as the dearer ones count it.
 
+use crate::Tokens;
 use crate::history::message::{Media, MediaKind};
-use crate::{Dialect, Tokens};
 
 /// An image of unknown size is taken for a screenshot.
 const SCREENSHOT: (u32, u32) = (1440, 900);
@@ -20,54 +17,33 @@ const MOST_PAGES: u64 = 40;
 const AUDIO_BYTES_PER_TOKEN: u64 = 500;
 const SHORTEST_RECORDING: Tokens = Tokens(100);
 
-pub(crate) fn tokens(dialect: Dialect, media: &Media) -> Tokens {
+/// What `media` takes, given a provider's formula for images. Documents and audio are estimated from their size.
+pub(crate) fn tokens(media: &Media, image_tokens: fn(ImageSize) -> Tokens) -> Tokens {
     let bytes = media.encoded_bytes as u64 / 4 * 3;
     match media.kind {
-        MediaKind::Image => image_tokens(dialect, Size::of(media.pixels.unwrap_or(SCREENSHOT))),
+        MediaKind::Image => image_tokens(ImageSize::of(media.pixels.unwrap_or(SCREENSHOT))),
         MediaKind::Document => PAGE * bytes.div_ceil(BYTES_PER_PAGE).clamp(1, MOST_PAGES),
         MediaKind::Audio => Tokens(bytes / AUDIO_BYTES_PER_TOKEN).max(SHORTEST_RECORDING),
     }
 }
 
-fn image_tokens(dialect: Dialect, size: Size) -> Tokens {
-    match dialect {
-        Dialect::Messages => claude_patches(size),
-        Dialect::Chat | Dialect::Responses => openai_patches(size).max(openai_tiles(size)),
-    }
-}
-
-/// Claude 4.7 and later.
-fn claude_patches(size: Size) -> Tokens {
-    Tokens(size.with_long_side_within(2_576).squares(28).min(4_784))
-}
-
-/// GPT-5.2 and later, with the limit of GPT-5.5.
-fn openai_patches(size: Size) -> Tokens {
-    Tokens((size.squares(32).min(10_000) * 6).div_ceil(5))
-}
-
-/// GPT-4o and GPT-4.1.
-fn openai_tiles(size: Size) -> Tokens {
-    Tokens(85 + 170 * size.with_long_side_within(2_048).with_short_side_within(768).squares(512))
-}
-
 /// An image's sides, in pixels. Neither is zero.
 #[derive(Clone, Copy)]
-struct Size {
+pub(crate) struct ImageSize {
     long: u64,
     short: u64,
 }
 
-impl Size {
+impl ImageSize {
     fn of((width, height): (u32, u32)) -> Self {
         Self { long: width.max(height).max(1).into(), short: width.min(height).max(1).into() }
     }
 
-    fn with_long_side_within(self, limit: u64) -> Self {
+    pub(crate) fn with_long_side_within(self, limit: u64) -> Self {
         self.shrunk(self.long, limit)
     }
 
-    fn with_short_side_within(self, limit: u64) -> Self {
+    pub(crate) fn with_short_side_within(self, limit: u64) -> Self {
         self.shrunk(self.short, limit)
     }
 
@@ -77,7 +53,7 @@ impl Size {
     }
 
     /// How many squares with this side it takes to cover the image.
-    fn squares(self, side: u64) -> u64 {
+    pub(crate) fn squares(self, side: u64) -> u64 {
         self.long.div_ceil(side) * self.short.div_ceil(side)
     }
 }

@@ -2,10 +2,9 @@
 //!
 //! These are counts by one tokenizer. The ratio between them and a provider's own is applied elsewhere.
 
-mod media;
+pub(crate) mod media;
 mod o200k;
 
-pub(crate) use media::tokens as media_tokens;
 pub use o200k::O200k;
 
 use crate::history::message::{Message, Part};
@@ -46,14 +45,14 @@ fn part_tokens(counter: &dyn TokenCounter, dialect: Dialect, part: &Part) -> Tok
             Tokens(*opaque_bytes as u64) / OPAQUE_BYTES_PER_TOKEN
         }
         Part::Text(text) | Part::Thinking { text, .. } | Part::Other { text, .. } => size(text),
-        Part::Media(media) => media::tokens(dialect, media),
+        Part::Media(media) => dialect.format().media_tokens(media),
         Part::Call(call) => {
             let arguments = call.arguments.iter();
             size(&call.name)
                 + arguments.map(|(name, value)| ARGUMENT_FRAMING + size(name) + size(value)).sum()
         }
         Part::Result(result) => {
-            size(&result.text) + result.media.iter().map(|media| media::tokens(dialect, media)).sum()
+            size(&result.text) + result.media.iter().map(|media| dialect.format().media_tokens(media)).sum()
         }
     }
 }

@@ -3,12 +3,15 @@
 //! pleat must send back the bytes that it was given, so it never builds a tree and prints it again: it looks
 //! at slices, and edits by joining slices. `serde_json` validates and decodes; this module only navigates.
 
+mod indexed;
 pub mod scan;
 pub mod surrogates;
 
 use std::borrow::Cow;
 
 use serde::de::IgnoredAny;
+
+pub(crate) use self::indexed::IndexedObject;
 
 /// One valid JSON value, as it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

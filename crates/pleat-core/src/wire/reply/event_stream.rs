@@ -1,21 +1,13 @@
 //! Decodes server-sent events from chunks that may end anywhere.
 
 use std::mem;
+use std::ops::ControlFlow;
 
 use super::MAX_BUFFERED;
-
-/// What the decoder finds.
-pub(super) enum Event<'a> {
-    /// An event's data.
-    Data(&'a [u8]),
-    /// The data of an event named `error`.
-    Error(&'a [u8]),
-    /// An event too large to hold, or a line that belongs in no event stream.
-    Unreadable,
-}
+use super::decoder::{Decoder, Event};
 
 #[derive(Debug, Default)]
-pub(super) struct EventStream {
+pub(super) struct SseDecoder {
     /// The start of a line whose end has not arrived.
     partial: Vec<u8>,
     /// The last line ended in CR, so an LF that comes next belongs to it.
@@ -25,35 +17,39 @@ pub(super) struct EventStream {
     is_oversized: bool,
 }
 
-impl EventStream {
-    pub(super) fn feed(&mut self, mut chunk: &[u8], emit: &mut impl FnMut(Event<'_>)) {
+impl Decoder for SseDecoder {
+    fn feed(&mut self, mut chunk: &[u8], emit: &mut dyn FnMut(Event<'_>)) -> ControlFlow<()> {
         while let [first, rest @ ..] = chunk {
             if mem::take(&mut self.after_cr) && *first == b'\n' {
                 chunk = rest;
                 continue;
             }
             let Some(end) = memchr::memchr2(b'\n', b'\r', chunk) else {
-                return self.hold(chunk);
+                self.hold(chunk);
+                break;
             };
             self.end_line(&chunk[..end], emit);
             self.after_cr = chunk[end] == b'\r';
             chunk = &chunk[end + 1..];
         }
+        ControlFlow::Continue(())
     }
 
     /// Emits a last event that lacks its blank line.
-    pub(super) fn finish(mut self, emit: &mut impl FnMut(Event<'_>)) {
+    fn finish(&mut self, emit: &mut dyn FnMut(Event<'_>)) {
         self.end_line(b"", emit);
         self.end_event(emit);
     }
+}
 
+impl SseDecoder {
     fn hold(&mut self, bytes: &[u8]) {
         let room = MAX_BUFFERED - self.partial.len();
         self.is_oversized |= bytes.len() > room;
         self.partial.extend_from_slice(&bytes[..bytes.len().min(room)]);
     }
 
-    fn end_line(&mut self, end: &[u8], emit: &mut impl FnMut(Event<'_>)) {
+    fn end_line(&mut self, end: &[u8], emit: &mut dyn FnMut(Event<'_>)) {
         if self.partial.is_empty() {
             return self.read_line(end, emit);
         }
@@ -62,7 +58,7 @@ impl EventStream {
         self.read_line(&line, emit);
     }
 
-    fn read_line(&mut self, line: &[u8], emit: &mut impl FnMut(Event<'_>)) {
+    fn read_line(&mut self, line: &[u8], emit: &mut dyn FnMut(Event<'_>)) {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         if line.is_empty() {
             return self.end_event(emit);
@@ -87,7 +83,7 @@ impl EventStream {
         }
     }
 
-    fn end_event(&mut self, emit: &mut impl FnMut(Event<'_>)) {
+    fn end_event(&mut self, emit: &mut dyn FnMut(Event<'_>)) {
         let is_error = mem::take(&mut self.is_error);
         match self.data.trim_ascii() {
             _ if mem::take(&mut self.is_oversized) => emit(Event::Unreadable),

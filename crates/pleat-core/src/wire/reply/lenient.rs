@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::{Deserializer, Value};
 
+use crate::Tokens;
 use crate::text::pattern::pattern;
 
 pub(super) fn parse(json: &[u8]) -> Option<Value> {
@@ -26,4 +27,25 @@ fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
         pattern(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
     });
     ESCAPE.replace_all(text, |found: &Captures<'_>| found.get(1).map_or(&found[0], |_| r"\ufffd").to_owned())
+}
+
+/// The first of the counts at these JSON pointers that is there.
+pub(crate) fn count(value: &Value, pointers: &[&str]) -> Option<Tokens> {
+    let whole = |n: &Value| n.as_u64().or_else(|| n.as_f64().map(|n| n as u64));
+    pointers.iter().find_map(|pointer| whole(value.pointer(pointer)?)).map(Tokens)
+}
+
+/// The elements of an array. Any other value has none.
+pub(crate) fn elements(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Whether `value` is a string, an array or an object with something in it.
+pub(crate) fn is_filled(value: &Value) -> bool {
+    match value {
+        Value::String(text) => !text.is_empty(),
+        Value::Array(values) => !values.is_empty(),
+        Value::Object(fields) => fields.values().any(|field| field.is_number() || is_filled(field)),
+        _ => false,
+    }
 }

@@ -1,20 +1,17 @@
 //! Reads a provider's reply as it passes: how it opens, how it ends, what it used and, if asked, what it says.
 
-mod chat;
+mod decoder;
 mod document;
 mod error_body;
 mod event_stream;
 pub(crate) mod lenient;
-mod messages;
-mod progress;
-mod responses;
+mod state;
 #[cfg(test)]
 mod tests;
 
-use self::document::Document;
+pub(crate) use self::decoder::{Decoder, text_decoder};
 pub use self::error_body::{ErrorKind, error_body};
-use self::event_stream::{Event, EventStream};
-use self::progress::Progress;
+pub(crate) use self::state::ReplyState;
 use crate::Dialect;
 use crate::wire::usage::Usage;
 
@@ -24,8 +21,8 @@ const MAX_BUFFERED: usize = 16 * 1024 * 1024;
 /// Reads one reply from chunks that may end anywhere.
 #[derive(Debug)]
 pub struct ReplyReader {
-    framing: Framing,
-    progress: Progress,
+    phase: Phase,
+    state: ReplyState,
     bytes_fed: usize,
 }
 
@@ -73,37 +70,25 @@ pub enum Ending {
 }
 
 #[derive(Debug)]
-enum Framing {
+enum Phase {
     /// Nothing but white space has arrived.
-    Expected {
+    Waiting {
         streamed: bool,
     },
-    Stream(EventStream),
-    Whole(Document),
+    Decoding(Box<dyn Decoder>),
     Over,
-}
-
-impl Framing {
-    /// Servers answer a streamed request with a plain error, and some always stream, so the bytes decide.
-    fn starting_with(byte: u8, streamed: bool) -> Self {
-        match byte {
-            b'{' | b'[' => Self::Whole(Document::default()),
-            _ if streamed || matches!(byte, b'd' | b'e' | b':') => Self::Stream(EventStream::default()),
-            _ => Self::Over,
-        }
-    }
 }
 
 impl ReplyReader {
     /// A reader for a reply in `dialect` that is expected to be an event stream, or else one JSON document.
     pub fn new(dialect: Dialect, streamed: bool) -> Self {
-        Self { framing: Framing::Expected { streamed }, progress: Progress::new(dialect), bytes_fed: 0 }
+        Self { phase: Phase::Waiting { streamed }, state: ReplyState::new(dialect), bytes_fed: 0 }
     }
 
     /// Keeps the reply's text. Without this, memory does not grow with a stream's length.
     #[must_use]
     pub fn keeping_text(mut self) -> Self {
-        self.progress.keep_text();
+        self.state.keep_text();
         self
     }
 
@@ -112,68 +97,71 @@ impl ReplyReader {
         self.bytes_fed = self.bytes_fed.saturating_add(chunk.len());
         self.decode(chunk);
         // Whoever holds back an undecided reply must not hold it without end.
-        if self.bytes_fed > MAX_BUFFERED || matches!(self.framing, Framing::Over) {
-            self.progress.open();
+        if self.bytes_fed > MAX_BUFFERED || matches!(self.phase, Phase::Over) {
+            self.state.note_content();
         }
     }
 
     fn decode(&mut self, chunk: &[u8]) {
-        match &mut self.framing {
-            Framing::Expected { streamed } => {
+        match &mut self.phase {
+            Phase::Waiting { streamed } => {
                 let is_padding =
                     |byte: &u8| byte.is_ascii_whitespace() || "\u{feff}".as_bytes().contains(byte);
                 if let Some(start) = chunk.iter().position(|byte| !is_padding(byte)) {
-                    self.framing = Framing::starting_with(chunk[start], *streamed);
+                    let decoder = self.state.dialect().format().decoder(chunk[start], *streamed);
+                    self.phase = decoder.map_or(Phase::Over, Phase::Decoding);
                     self.decode(&chunk[start..]);
                 }
             }
-            Framing::Stream(stream) => stream.feed(chunk, &mut |event| self.progress.read_event(event)),
-            Framing::Whole(document) => {
-                let Some(whole) = document.feed(chunk) else { return };
-                if let Event::Data(json) = whole {
-                    self.progress.read_json(json);
+            Phase::Decoding(decoder) => {
+                if decoder.feed(chunk, &mut |event| self.state.read_event(event)).is_break() {
+                    self.phase = Phase::Over;
                 }
-                self.framing = Framing::Over;
             }
-            Framing::Over => {}
+            Phase::Over => {}
         }
     }
 
     /// How the reply begins, as far as it has been fed.
     pub fn opening(&self) -> ReplyStart {
-        self.progress.opening()
+        self.state.start()
     }
 
     /// Whether the reply's last event, or an error, has been fed. A client may act on it at once.
     pub fn is_over(&self) -> bool {
-        self.progress.is_over() || matches!(self.framing, Framing::Over)
+        self.state.is_over() || matches!(self.phase, Phase::Over)
     }
 
     /// The usage reported so far.
     pub fn usage(&self) -> Option<Usage> {
-        self.progress.usage()
+        self.state.usage()
     }
 
     /// The data of the first error so far.
     pub fn error(&self) -> Option<&[u8]> {
-        self.progress.error()
+        self.state.error()
     }
 
     /// Notes that no more bytes will come, and reads an event that lacks its blank line.
     pub fn end(&mut self) {
-        if let Framing::Stream(stream) = std::mem::replace(&mut self.framing, Framing::Over) {
-            stream.finish(&mut |event| self.progress.read_event(event));
+        if let Phase::Decoding(mut decoder) = std::mem::replace(&mut self.phase, Phase::Over) {
+            decoder.finish(&mut |event| self.state.read_event(event));
         }
     }
 
     /// Ends the body.
     pub fn finish(mut self) -> Reply {
         self.end();
-        self.progress.into_reply()
+        self.state.into_reply()
     }
+}
+
+/// The least body that reads as a complete reply of `text`, for whatever stands in for a model.
+pub fn text_reply(dialect: Dialect, text: &str) -> Vec<u8> {
+    dialect.format().text_reply(text).to_string().into_bytes()
 }
 
 /// The usage in a whole reply, one event or a bare usage object. `None` unless it gives the prompt's size.
 pub fn usage_of(dialect: Dialect, json: &[u8]) -> Option<Usage> {
-    progress::usage_in(dialect, &lenient::parse(json)?, None)
+    state::usage_in(dialect, &lenient::parse(json)?, None)
 }

@@ -135,6 +135,14 @@ fn an_error_after_content_is_only_the_ending() {
 }
 
 #[test]
+fn a_made_up_reply_reads_as_its_text() {
+    for &dialect in Dialect::ALL {
+        let body = String::from_utf8(text_reply(dialect, "Done.")).unwrap();
+        check(dialect, &body, "Done.", Ending::Complete, None);
+    }
+}
+
+#[test]
 fn what_cannot_be_read_is_not_held_back() {
     check(Chat, "<html>Gateway</html>\n", "", Ending::Unfinished, None);
     let mut reader = ReplyReader::new(Chat, true);

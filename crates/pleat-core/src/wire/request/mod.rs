@@ -5,9 +5,10 @@ mod split;
 use std::sync::Arc;
 
 use crate::dialect::Dialect;
+use crate::dialect::api::UrlFields;
 use crate::history::item::{Item, ItemError, MAX_DEPTH};
 use crate::history::message::Role;
-use crate::wire::json::{Json, scan};
+use crate::wire::json::{IndexedObject, Json, Object, scan};
 
 /// The largest body accepted.
 pub const MAX_BYTES: usize = 256 * 1024 * 1024;
@@ -27,11 +28,13 @@ pub struct Request {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Envelope {
     dialect: Dialect,
-    text: String,
-    /// Where in `text` the items belong.
+    /// Indexed and shared, since the system prompt and the tools make it large.
+    body: Arc<IndexedObject>,
+    /// Where in `body` the items belong.
     gap: usize,
     /// What the client writes between items.
     separator: String,
+    url_fields: UrlFields,
 }
 
 /// Why some bytes are not a request.
@@ -102,6 +105,13 @@ impl Request {
         })
     }
 
+    /// This request as one that was sent to a URL which says `url_fields`.
+    #[must_use]
+    pub fn with_url_fields(mut self, url_fields: UrlFields) -> Self {
+        self.envelope.url_fields = url_fields;
+        self
+    }
+
     /// Everything but the items.
     pub fn envelope(&self) -> &Envelope {
         &self.envelope
@@ -144,29 +154,39 @@ impl Envelope {
         &self.separator
     }
 
-    /// The request with an empty history.
+    /// What the request's URL says in the body's place.
+    pub fn url_fields(&self) -> &UrlFields {
+        &self.url_fields
+    }
+
+    /// The top-level fields. Their values are not scanned again.
+    pub fn members(&self) -> Object<'_> {
+        self.body.object()
+    }
+
+    /// The request with an empty history. To look up a field, use [`Self::members`].
     pub fn json(&self) -> Json<'_> {
-        Json::trusted(&self.text)
+        Json::trusted(self.body.text())
     }
 
     /// This envelope with top-level fields set to raw JSON, or removed.
     #[must_use]
     pub fn edited(&self, changes: &[(&str, Option<&str>)]) -> Self {
-        self.respelled(&self.json().object().edited(changes))
+        self.respelled(&self.members().edited(changes))
     }
 
     /// This envelope as `text` spells it, which must be a request with an empty history.
     pub(crate) fn respelled(&self, text: &str) -> Self {
-        let separator = self.separator.clone();
+        let (separator, url_fields) = (self.separator.clone(), self.url_fields.clone());
         Request::parse(self.dialect, text.as_bytes())
-            .map_or_else(|_| self.clone(), |request| Self { separator, ..request.envelope })
+            .map_or_else(|_| self.clone(), |request| Self { separator, url_fields, ..request.envelope })
     }
 
     /// The body that has `items` as its history.
     pub fn fill<T: AsRef<str>>(&self, items: &[T]) -> String {
         let size: usize = items.iter().map(|item| item.as_ref().len() + self.separator.len()).sum();
-        let (before, after) = self.text.split_at(self.gap);
-        let mut body = String::with_capacity(self.text.len() + size);
+        let (before, after) = self.body.text().split_at(self.gap);
+        let mut body = String::with_capacity(self.body.text().len() + size);
         body.push_str(before);
         for (index, item) in items.iter().enumerate() {
             if index > 0 {
@@ -211,6 +231,17 @@ mod tests {
         let request = Request::parse(Dialect::Chat, body.as_bytes()).unwrap();
         let items: Vec<_> = request.items().iter().map(Item::raw).collect();
         assert_eq!(request.envelope().fill(&items), body);
+    }
+
+    #[test]
+    fn the_fields_of_an_envelope_are_those_of_its_text() {
+        let body = r#" { "é" : [1, "}"], "messages": [{"role":"user"}], "n\u0061me": {"a": 2}, "é": 3.0 } "#;
+        let parsed = Request::parse(Dialect::Chat, body.as_bytes()).unwrap().envelope;
+        for envelope in [parsed.edited(&[("é", None), ("z", Some("1"))]), parsed] {
+            let (indexed, scanned) = (envelope.members(), envelope.json().object());
+            assert!(indexed.iter().eq(scanned.iter()));
+            assert_eq!(indexed.get("name").unwrap().raw(), r#"{"a": 2}"#);
+        }
     }
 
     #[test]

@@ -7,7 +7,10 @@ use std::sync::Arc;
 
 use super::{Envelope, MAX_ITEMS, Request, RequestError, validate};
 use crate::dialect::Dialect;
+use crate::dialect::api::UrlFields;
+use crate::dialect::format::HistoryPlace;
 use crate::history::item::Item;
+use crate::wire::json::IndexedObject;
 use crate::wire::json::scan::{self, skip_space};
 
 pub(super) fn split(
@@ -15,42 +18,23 @@ pub(super) fn split(
     body: &[u8],
     earlier: impl FnOnce(&[u8]) -> Option<Arc<[Item]>>,
 ) -> Result<Request, RequestError> {
-    let unreadable = || RequestError::NoHistory(dialect);
-    let start = history_start(dialect, body).ok_or_else(unreadable)?;
-    match body.get(start) {
-        Some(b'[') => {
+    match dialect.format().find_history(body).ok_or(RequestError::NoHistory(dialect))? {
+        HistoryPlace::Array(start) => {
             let first = skip_space(body, start + 1);
             let known = earlier(&body[first..]).unwrap_or_default();
-            let run = read_items(dialect, body, first, &known)?;
-            let envelope = envelope(dialect, &[&body[..first]], &[&body[run.end..]], run.separator)?;
-            Ok(Request { envelope, items: run.items.into() })
+            let parsed = read_items(dialect, body, first, &known)?;
+            let envelope = envelope(dialect, &[&body[..first]], &[&body[parsed.end..]], parsed.separator)?;
+            Ok(Request { envelope, items: parsed.items.into() })
         }
-        Some(b'"') if dialect == Dialect::Responses => {
-            let end = scan::value(body, start).ok_or_else(unreadable)?.end;
-            let raw = [br#"{"role":"user","content":"#, &body[start..end], b"}"].concat();
-            let envelope = envelope(dialect, &[&body[..start], b"["], &[b"]", &body[end..]], b",")?;
-            Ok(Request { envelope, items: [read_item(dialect, &raw, 0, start)?].into() })
+        HistoryPlace::Shorthand { span, item } => {
+            let envelope = envelope(dialect, &[&body[..span.start], b"["], &[b"]", &body[span.end..]], b",")?;
+            Ok(Request { envelope, items: [read_item(dialect, &item, 0, span.start)?].into() })
         }
-        _ => Err(unreadable()),
     }
 }
 
-/// The offset of the history field's value.
-fn history_start(dialect: Dialect, body: &[u8]) -> Option<usize> {
-    let mut at = skip_space(body, 0);
-    while matches!(body.get(at)?, b'{' | b',') {
-        let key = skip_space(body, at + 1);
-        let key_end = scan::value(body, key)?.end;
-        let value = skip_space(body, skip_space(body, key_end) + 1);
-        if body.get(key + 1..key_end - 1) == Some(dialect.history_field().as_bytes()) {
-            return Some(value);
-        }
-        at = skip_space(body, scan::value(body, value)?.end);
-    }
-    None
-}
-
-struct Run<'a> {
+/// The elements of a history array, what the client writes between them, and the offset past the last.
+struct ParsedItems<'a> {
     items: Vec<Item>,
     separator: &'a [u8],
     end: usize,
@@ -61,20 +45,20 @@ fn read_items<'a>(
     body: &'a [u8],
     first: usize,
     known: &[Item],
-) -> Result<Run<'a>, RequestError> {
-    let mut run = Run { items: Vec::with_capacity(known.len() + 4), separator: b",", end: first };
+) -> Result<ParsedItems<'a>, RequestError> {
+    let mut parsed = ParsedItems { items: Vec::with_capacity(known.len() + 4), separator: b",", end: first };
     let mut next = (body.get(first) != Some(&b']')).then_some(first);
 
     let places: LazyCell<HashMap<_, _>, _> =
         LazyCell::new(|| known.iter().enumerate().map(|(place, item)| (item.id(), place)).collect());
     let mut expected = 0;
     while let Some(start) = next {
-        let index = run.items.len();
+        let index = parsed.items.len();
         if index == MAX_ITEMS {
             return Err(RequestError::TooManyItems);
         }
         if index == 1 {
-            run.separator = &body[run.end..start];
+            parsed.separator = &body[parsed.end..start];
         }
         let item = match known.get(expected).filter(|item| body[start..].starts_with(item.raw().as_bytes())) {
             Some(item) => item.clone(),
@@ -90,16 +74,16 @@ fn read_items<'a>(
             }
         };
         expected += 1;
-        run.end = start + item.raw().len();
-        run.items.push(item);
-        let after = skip_space(body, run.end);
+        parsed.end = start + item.raw().len();
+        parsed.items.push(item);
+        let after = skip_space(body, parsed.end);
         next = match body.get(after) {
             Some(b',') => Some(skip_space(body, after + 1)),
             Some(b']') => None,
             _ => return Err(RequestError::NoHistory(dialect)),
         };
     }
-    Ok(run)
+    Ok(parsed)
 }
 
 fn read_item(dialect: Dialect, raw: &[u8], index: usize, offset: usize) -> Result<Item, RequestError> {
@@ -116,10 +100,12 @@ fn envelope(
 ) -> Result<Envelope, RequestError> {
     let gap = before.iter().map(|piece| piece.len()).sum();
     let text = [before, after].concat().concat();
-    // With the field twice, pleat and the provider could each read a different history.
-    if validate(&text)?.object().iter().filter(|(name, _)| *name == dialect.history_field()).count() != 1 {
+    validate(&text)?;
+    let body = IndexedObject::new(String::from_utf8(text).map_err(|_| RequestError::NoHistory(dialect))?);
+    // With its field twice, pleat and the provider could each read a different history.
+    if !body.is_in_unique_member(gap) {
         return Err(RequestError::NoHistory(dialect));
     }
-    let text = String::from_utf8(text).map_err(|_| RequestError::NoHistory(dialect))?;
-    Ok(Envelope { dialect, text, gap, separator: String::from_utf8_lossy(separator).into_owned() })
+    let separator = String::from_utf8_lossy(separator).into_owned();
+    Ok(Envelope { dialect, body: Arc::new(body), gap, separator, url_fields: UrlFields::default() })
 }

@@ -1,11 +1,10 @@
-//! Content, as all three dialects write it: a string, or an array of typed blocks.
+//! Reads and writes content: a string, or an array of typed blocks.
 
 use std::borrow::Cow;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 
-use super::Dialect;
 use crate::history::item::MAX_DEPTH;
 use crate::history::message::{Media, MediaKind, Part, Role, ToolResult};
 use crate::wire::json::{Json, Object, quote, scan};
@@ -13,7 +12,7 @@ use crate::wire::json::{Json, Object, quote, scan};
 /// Enough encoded data to reach the size of a JPEG that opens with a thumbnail. A multiple of four.
 const IMAGE_HEADER_BYTES: usize = 128 * 1024;
 
-pub(super) fn role(name: &str) -> Role {
+pub(in crate::dialect) fn role(name: &str) -> Role {
     match name {
         "system" | "developer" => Role::System,
         "assistant" => Role::Assistant,
@@ -23,7 +22,10 @@ pub(super) fn role(name: &str) -> Role {
 }
 
 /// Reads content, with `special` getting the first look at each block.
-pub(super) fn parts(content: Option<Json<'_>>, special: impl Fn(&Object<'_>) -> Option<Part>) -> Vec<Part> {
+pub(in crate::dialect) fn parts(
+    content: Option<Json<'_>>,
+    special: impl Fn(&Object<'_>) -> Option<Part>,
+) -> Vec<Part> {
     match content {
         None => Vec::new(),
         Some(blocks) if blocks.is_array() => {
@@ -33,7 +35,7 @@ pub(super) fn parts(content: Option<Json<'_>>, special: impl Fn(&Object<'_>) -> 
     }
 }
 
-pub(super) fn part(block: Json<'_>) -> Part {
+fn part(block: Json<'_>) -> Part {
     if let Some(text) = block.as_str() {
         return Part::Text(text.into_owned());
     }
@@ -49,7 +51,11 @@ pub(super) fn is_text(block: &Object<'_>) -> bool {
     matches!(&*block.text("type"), "text" | "input_text" | "output_text")
 }
 
-pub(super) fn other(block: &Object<'_>) -> Part {
+pub(in crate::dialect) fn is_thinking(block: Json<'_>) -> bool {
+    matches!(&*block.object().text("type"), "thinking" | "redacted_thinking")
+}
+
+pub(in crate::dialect) fn other(block: &Object<'_>) -> Part {
     let is_bookkeeping = |name: &str| {
         matches!(name, "type" | "id" | "status" | "signature" | "cache_control" | "tool_use_id")
             || name.starts_with("encrypted_")
@@ -59,7 +65,7 @@ pub(super) fn other(block: &Object<'_>) -> Part {
     Part::Other { kind: block.text("type").into_owned(), text: strings.join("\n") }
 }
 
-pub(super) fn result(id: &str, content: Option<Json<'_>>, is_error: bool) -> ToolResult {
+pub(in crate::dialect) fn result(id: &str, content: Option<Json<'_>>, is_error: bool) -> ToolResult {
     let (mut texts, mut media) = (Vec::new(), Vec::new());
     for part in parts(content, |_| None) {
         match part {
@@ -108,7 +114,7 @@ fn pixels(encoded: &str) -> Option<(u32, u32)> {
 }
 
 /// A call's arguments, given as an object or as a string that should hold one.
-pub(super) fn arguments(given: Option<Json<'_>>) -> Vec<(String, String)> {
+pub(in crate::dialect) fn arguments(given: Option<Json<'_>>) -> Vec<(String, String)> {
     let Some(given) = given else { return Vec::new() };
     let text = given.as_str().unwrap_or(Cow::Borrowed(given.raw()));
     let is_shallow =
@@ -128,20 +134,19 @@ fn argument(value: Json<'_>) -> String {
 }
 
 /// A text block of a user's item or of a result.
-pub(super) fn text_block(dialect: Dialect, text: &str) -> String {
-    block_of_string(dialect, Json::trusted(&quote(text)))
+pub(in crate::dialect) fn text_block(text_type: &str, text: &str) -> String {
+    block_of_string(text_type, Json::trusted(&quote(text)))
 }
 
-fn block_of_string(dialect: Dialect, string: Json<'_>) -> String {
-    let kind = if dialect == Dialect::Responses { "input_text" } else { "text" };
-    format!(r#"{{"type":"{kind}","text":{}}}"#, string.raw())
+fn block_of_string(text_type: &str, string: Json<'_>) -> String {
+    format!(r#"{{"type":"{text_type}","text":{}}}"#, string.raw())
 }
 
 /// Content as a list of raw blocks; a string becomes one text block.
-pub(super) fn as_blocks(dialect: Dialect, content: Option<Json<'_>>) -> Vec<String> {
+pub(in crate::dialect) fn as_blocks(text_type: &str, content: Option<Json<'_>>) -> Vec<String> {
     match content.map(|content| (content, content.as_str())) {
         Some((_, Some(text))) if text.trim().is_empty() => Vec::new(),
-        Some((string, Some(_))) => vec![block_of_string(dialect, string)],
+        Some((string, Some(_))) => vec![block_of_string(text_type, string)],
         Some((blocks, None)) => blocks.elements().map(|block| block.raw().to_owned()).collect(),
         None => Vec::new(),
     }

@@ -8,25 +8,25 @@ use super::{blocks, marks};
 use crate::Digest;
 use crate::wire::json::{Json, Object, surrogates};
 
-pub(crate) fn identity(item: Json<'_>) -> Digest {
+pub(super) fn identity(item: Json<'_>) -> Digest {
     let mut hasher = Hasher::new();
-    value(&mut hasher, item, Place::Structure);
+    value(&mut hasher, item, ValueKind::Structure);
     Digest(*hasher.finalize().as_bytes())
 }
 
 /// Inside a call's arguments, `cache_control` and `content` are the tool's data like any other.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum ValueKind {
     Structure,
     Data,
 }
 
-fn value(hasher: &mut Hasher, json: Json<'_>, place: Place) {
+fn value(hasher: &mut Hasher, json: Json<'_>, kind: ValueKind) {
     if json.is_object() {
-        object(hasher, &json.object(), place);
+        object(hasher, &json.object(), kind);
     } else if json.is_array() {
         hasher.update(b"[");
-        json.elements().for_each(|element| value(hasher, element, place));
+        json.elements().for_each(|element| value(hasher, element, kind));
         hasher.update(b"]");
     } else {
         match json.as_str() {
@@ -39,17 +39,17 @@ fn value(hasher: &mut Hasher, json: Json<'_>, place: Place) {
     }
 }
 
-fn object(hasher: &mut Hasher, object: &Object<'_>, place: Place) {
-    let is_mark = |name: &str| place == Place::Structure && marks::FIELDS.contains(&name);
+fn object(hasher: &mut Hasher, object: &Object<'_>, kind: ValueKind) {
+    let is_mark = |name: &str| kind == ValueKind::Structure && marks::FIELDS.contains(&name);
     let mut members: Vec<_> = object.iter().filter(|(name, _)| !is_mark(name)).collect();
     members.sort_by_key(|(name, _)| *name);
     hasher.update(b"{");
     for (name, member) in members {
         framed(hasher, b"k", name);
-        if place == Place::Structure && matches!(name, "content" | "output") {
-            value(hasher, sole_text(member).unwrap_or(member), Place::Structure);
+        if kind == ValueKind::Structure && matches!(name, "content" | "output") {
+            value(hasher, sole_text(member).unwrap_or(member), ValueKind::Structure);
         } else {
-            value(hasher, member, Place::Data);
+            value(hasher, member, ValueKind::Data);
         }
     }
     hasher.update(b"}");

@@ -1,0 +1,117 @@
+//! The items of Messages.
+
+use std::collections::HashSet;
+
+use super::Messages;
+use crate::Tokens;
+use crate::dialect::edit::Replacement;
+use crate::dialect::format::{HistoryRules, ItemFormat};
+use crate::dialect::typed::{self, blocks, content};
+use crate::history::item::{Dependence, Item};
+use crate::history::message::{Call, Media, Message, Part, Role};
+use crate::text::count::media::{self, ImageSize};
+use crate::wire::json::{Json, Object, map_elements, quote};
+
+impl ItemFormat for Messages {
+    fn rules(&self) -> HistoryRules {
+        HistoryRules {
+            roles_must_alternate: false,
+            batches_results: true,
+            signs_thinking: true,
+            refuses_lone_surrogates: true,
+            opens_with_user_turn: true,
+        }
+    }
+
+    fn check_shape(&self, item: &Object<'_>) -> Result<(), &'static str> {
+        typed::check_role(item)
+    }
+
+    fn read(&self, item: &Object<'_>) -> Message {
+        let parts = blocks::parts(item.get("content"), own_block);
+        let answers = parts.iter().any(|part| matches!(part, Part::Result(_)));
+        Message { role: if answers { Role::Tool } else { blocks::role(&item.text("role")) }, parts }
+    }
+
+    fn dependence(&self, item: &Object<'_>) -> Dependence {
+        if ends_earlier_server_call(item) { Dependence::ServerCall } else { Dependence::None }
+    }
+
+    fn setting(&self, item: &Item) -> Option<String> {
+        let item = item.json().object();
+        let changes_tools =
+            |block: &Json<'_>| matches!(&*block.object().text("type"), "tool_addition" | "tool_removal");
+        let tools = item.elements("content").filter(changes_tools);
+        let mut settings: Vec<_> =
+            tools.flat_map(|block| block.strings(|name| name == "cache_control")).collect();
+        if let Some(config) = item.get("output_config") {
+            settings.extend(config.object().iter().map(|(name, _)| format!("output_config.{name}").into()));
+        }
+        (!settings.is_empty()).then(|| settings.join("\n"))
+    }
+
+    fn may_use_hosted_tool(&self, item: &Item) -> bool {
+        item.json()
+            .object()
+            .elements("content")
+            .any(|block| block.object().text("type").ends_with("_tool_use"))
+    }
+
+    fn media_tokens(&self, media: &Media) -> Tokens {
+        media::tokens(media, image_tokens)
+    }
+
+    fn tool_result(&self, call_id: &str, text: &str) -> String {
+        let block =
+            format!(r#"{{"type":"tool_result","tool_use_id":{},"content":{}}}"#, quote(call_id), quote(text));
+        format!(r#"{{"role":"user","content":[{block}]}}"#)
+    }
+
+    fn result_for(&self, _caller: &Item, call_id: &str, text: &str) -> Option<String> {
+        Some(self.tool_result(call_id, text))
+    }
+
+    fn replace_results(&self, item: &Item, next: &mut dyn FnMut() -> Option<Replacement>) -> Option<String> {
+        let item = item.json().object();
+        let blocks = map_elements(item.get("content")?, |block| {
+            let result = Some(block.object()).filter(|block| block.text("type") == "tool_result")?;
+            content::replace_result::<Self>(&result, "content", &next()?)
+        })?;
+        Some(item.with("content", &blocks))
+    }
+}
+
+fn own_block(block: &Object<'_>) -> Option<Part> {
+    let length = |name| block.get(name).map_or(0, |value| value.raw().len());
+    Some(match &*block.text("type") {
+        "tool_use" => Part::Call(Call {
+            id: block.text("id").into_owned(),
+            name: block.text("name").into_owned(),
+            arguments: blocks::arguments(block.get("input")),
+        }),
+        "tool_result" => {
+            let is_error = block.get("is_error").is_some_and(Json::is_true);
+            Part::Result(blocks::result(&block.text("tool_use_id"), block.get("content"), is_error))
+        }
+        "thinking" | "redacted_thinking" => Part::Thinking {
+            text: block.text("thinking").into_owned(),
+            opaque_bytes: length("signature") + length("data"),
+        },
+        _ => return None,
+    })
+}
+
+/// A server tool that ran beside a client's tool delivers its result in the next assistant message.
+fn ends_earlier_server_call(item: &Object<'_>) -> bool {
+    if item.text("role") != "assistant" {
+        return false;
+    }
+    let blocks: Vec<_> = item.elements("content").map(Json::object).collect();
+    let started: HashSet<_> = blocks.iter().map(|block| block.text("id")).collect();
+    blocks.iter().any(|block| block.has("tool_use_id") && !started.contains(&block.text("tool_use_id")))
+}
+
+/// Claude 4.7 and later.
+fn image_tokens(size: ImageSize) -> Tokens {
+    Tokens(size.with_long_side_within(2_576).squares(28).min(4_784))
+}

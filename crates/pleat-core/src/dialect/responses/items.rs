@@ -1,0 +1,142 @@
+//! The items of Responses.
+
+use super::Responses;
+use crate::Tokens;
+use crate::dialect::edit::Replacement;
+use crate::dialect::format::{HistoryRules, ItemFormat};
+use crate::dialect::typed::{blocks, content, openai};
+use crate::history::item::{Dependence, Item};
+use crate::history::message::{Call, Media, Message, Part, Role};
+use crate::text::count::media;
+use crate::wire::json::{Json, Object, array, quote};
+
+impl ItemFormat for Responses {
+    fn rules(&self) -> HistoryRules {
+        HistoryRules {
+            roles_must_alternate: false,
+            batches_results: false,
+            signs_thinking: false,
+            refuses_lone_surrogates: false,
+            opens_with_user_turn: false,
+        }
+    }
+
+    fn check_shape(&self, item: &Object<'_>) -> Result<(), &'static str> {
+        let is_known = ["role", "type", "id"].iter().any(|name| item.get(name).is_some_and(Json::is_string));
+        if is_known { Ok(()) } else { Err("it has neither a \"role\" nor a \"type\"") }
+    }
+
+    fn read(&self, item: &Object<'_>) -> Message {
+        let kind = item.text("type");
+        let (role, part) = match &*kind {
+            "message" | "" if item.has("role") => {
+                let role = Some(blocks::role(&item.text("role"))).filter(|role| *role != Role::Tool);
+                let parts = blocks::parts(item.get("content"), |_| None);
+                return Message { role: role.unwrap_or(Role::User), parts };
+            }
+            "reasoning" => (Role::Assistant, reasoning(item)),
+            "additional_tools" | "configuration_update" | "compaction" | "compaction_trigger" => {
+                (Role::System, blocks::other(item))
+            }
+            "mcp_approval_request" => (Role::Assistant, call(item, "id")),
+            "mcp_approval_response" => (Role::Tool, result(item, "approval_request_id")),
+            _ if kind.ends_with("_output") => {
+                (Role::Tool, result(item, if item.has("call_id") { "call_id" } else { "id" }))
+            }
+            _ if item.has("call_id") => (Role::Assistant, call(item, "call_id")),
+            _ => (Role::Assistant, blocks::other(item)),
+        };
+        Message { role, parts: vec![part] }
+    }
+
+    fn dependence(&self, item: &Object<'_>) -> Dependence {
+        let is_reference = item.text("type") == "item_reference" || !(item.has("type") || item.has("role"));
+        if is_reference { Dependence::Provider } else { Dependence::None }
+    }
+
+    fn setting(&self, item: &Item) -> Option<String> {
+        let object = item.json().object();
+        let kind = object.text("type");
+        let fields = object.iter().filter(|(name, _)| *name != "id");
+        match &*kind {
+            "additional_tools" => Some(fields.map(|(_, value)| value.raw()).collect()),
+            "configuration_update" => Some(fields.map(|(name, _)| name).collect()),
+            "compaction" => Some(kind.into_owned()),
+            _ => openai::setting_tag(item),
+        }
+    }
+
+    fn may_use_hosted_tool(&self, item: &Item) -> bool {
+        let item = item.json().object();
+        item.text("type").ends_with("_call") && !item.has("call_id")
+    }
+
+    fn media_tokens(&self, media: &Media) -> Tokens {
+        media::tokens(media, openai::image_tokens)
+    }
+
+    fn tool_result(&self, call_id: &str, text: &str) -> String {
+        format!(r#"{{"type":"function_call_output","call_id":{},"output":{}}}"#, quote(call_id), quote(text))
+    }
+
+    fn result_for(&self, caller: &Item, _call_id: &str, text: &str) -> Option<String> {
+        let item = caller.json().object();
+        let (kind, id, text) = (item.text("type"), item.get("call_id")?.raw(), quote(text));
+        let fields = match &*kind {
+            // An asynchronous call may be answered turns later.
+            _ if item.get("async").is_some_and(Json::is_true) => return None,
+            "function_call" | "custom_tool_call" => format!(r#""call_id":{id},"output":{text}"#),
+            "apply_patch_call" => format!(r#""call_id":{id},"status":"failed","output":{text}"#),
+            "local_shell_call" => format!(r#""id":{id},"output":{text}"#),
+            "shell_call" => format!(r#""call_id":{id},"output":{}"#, shell_output(&text, None)),
+            _ => return None,
+        };
+        Some(format!(r#"{{"type":"{kind}_output",{fields}}}"#))
+    }
+
+    fn replace_results(&self, item: &Item, next: &mut dyn FnMut() -> Option<Replacement>) -> Option<String> {
+        let (item, new) = (item.json().object(), next()?);
+        match &*item.text("type") {
+            // Its schema wants a screenshot, and has no place for text.
+            "computer_call_output" => None,
+            "shell_call_output" => {
+                let outcome = item.get("output")?.elements().last().and_then(|record| record.get("outcome"));
+                Some(item.with("output", &shell_output(&quote(new.text()), outcome)))
+            }
+            _ => content::replace_result::<Self>(&item, "output", &new),
+        }
+    }
+}
+
+fn reasoning(item: &Object<'_>) -> Part {
+    let pieces = item.elements("summary").chain(item.elements("content"));
+    Part::Thinking {
+        text: pieces.map(|piece| piece.object().text("text")).collect::<Vec<_>>().join("\n"),
+        opaque_bytes: item.get("encrypted_content").map_or(0, |content| content.raw().len()),
+    }
+}
+
+fn call(item: &Object<'_>, id_field: &str) -> Part {
+    let name = item.text(if item.has("name") { "name" } else { "type" });
+    // Servers give their tools such plain names that an MCP `read` would pass for the client's own.
+    let server = Some(item.text("namespace")).filter(|namespace| namespace.starts_with("mcp__"));
+    let name = server.map_or_else(|| name.to_string(), |server| format!("{server}.{name}"));
+    let arguments = match item.get("input").and_then(Json::as_str) {
+        Some(input) => vec![("input".to_owned(), input.into_owned())],
+        None => blocks::arguments(
+            ["arguments", "action", "operation", "code"].iter().find_map(|name| item.get(name)),
+        ),
+    };
+    Part::Call(Call { id: item.text(id_field).into_owned(), name, arguments })
+}
+
+fn result(item: &Object<'_>, id_field: &str) -> Part {
+    let output = ["output", "result", "tools"].iter().find_map(|name| item.get(name));
+    Part::Result(blocks::result(&item.text(id_field), output, item.text("status") == "failed"))
+}
+
+/// A shell's output is a list of records, each with an outcome.
+fn shell_output(quoted_text: &str, outcome: Option<Json<'_>>) -> String {
+    let outcome = outcome.map_or(r#"{"type":"timeout"}"#, Json::raw);
+    array([format!(r#"{{"stdout":{quoted_text},"stderr":"","outcome":{outcome}}}"#)])
+}
