@@ -53,7 +53,7 @@ async fn converse(app: Arc<App>, router: Router, socket: TcpStream) {
         .header_read_timeout(patience)
         .max_buf_size(BUFFER_BYTES)
         .serve_connection(
-            TokioIo::new(Impatient { socket, patience, blocked: None }),
+            TokioIo::new(WriteTimeoutSocket { socket, patience, blocked: None }),
             TowerToHyperService::new(router),
         );
     let mut connection = pin!(connection);
@@ -70,13 +70,13 @@ async fn converse(app: Arc<App>, router: Router, socket: TcpStream) {
 }
 
 /// A socket whose writes fail once the client has read nothing for too long.
-struct Impatient {
+struct WriteTimeoutSocket {
     socket: TcpStream,
     patience: Duration,
     blocked: Option<Pin<Box<Sleep>>>,
 }
 
-impl Impatient {
+impl WriteTimeoutSocket {
     fn timed<T>(&mut self, context: &mut Context<'_>, write: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
         if write.is_ready() {
             self.blocked = None;
@@ -87,7 +87,7 @@ impl Impatient {
     }
 }
 
-impl AsyncRead for Impatient {
+impl AsyncRead for WriteTimeoutSocket {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -97,7 +97,7 @@ impl AsyncRead for Impatient {
     }
 }
 
-impl AsyncWrite for Impatient {
+impl AsyncWrite for WriteTimeoutSocket {
     fn poll_write(self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.poll_write_vectored(context, &[IoSlice::new(bytes)])
     }

@@ -37,19 +37,19 @@ impl Encoding {
 
     /// As much of the start of `body` as can be decoded, up to `limit` bytes.
     pub(crate) fn decode_start(self, body: &[u8], limit: usize) -> Vec<u8> {
-        let mut start = Capped { bytes: Vec::new(), limit };
+        let mut start = TruncatingBuffer { bytes: Vec::new(), limit };
         // What came out before the error is the answer.
         let _ = self.decode(body, &mut start);
         start.bytes
     }
 }
 
-struct Capped {
+struct TruncatingBuffer {
     bytes: Vec<u8>,
     limit: usize,
 }
 
-impl Write for Capped {
+impl Write for TruncatingBuffer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.bytes.write(&bytes[..bytes.len().min(self.limit - self.bytes.len())])
     }

@@ -38,7 +38,9 @@ pub use axum::http::HeaderMap;
 
 pub use pleat_context::Bypass;
 
-pub use crate::access::{Access, Grant, TOKEN_HEADER, TokenError, TokenRecord, Tokens};
+/// The earlier name of [`TokenStore`].
+pub use crate::access::TokenStore as Tokens;
+pub use crate::access::{Access, Grant, TOKEN_HEADER, TokenError, TokenRecord, TokenStore};
 pub use crate::monitor::{Activity, Call};
 pub use crate::proxy::{Proxy, StartError};
 pub use crate::retention::Retention;

@@ -24,13 +24,14 @@ pub(crate) struct Payload {
     pub(crate) wire: Bytes,
     /// The same without their compression; none if that cannot be undone.
     pub(crate) plain: Option<Bytes>,
-    _share: Share,
+    _share: InFlightShare,
 }
 
 impl Payload {
     pub(crate) async fn read(app: &App, mut body: Body, encoding: Encoding) -> Result<Self, Failure> {
         let limits = app.settings.limits;
-        let mut buffer = Buffer::new(Share { of: Arc::clone(&app.in_flight), bytes: 0 }, limits.body_bytes);
+        let mut buffer =
+            LimitedBuffer::new(InFlightShare { of: Arc::clone(&app.in_flight), bytes: 0 }, limits.body_bytes);
         let filled = timeout(limits.client_patience, buffer.fill(&mut body)).await;
         filled.unwrap_or(Err(Failure::SlowBody)).inspect_err(|_| discard(body))?;
 
@@ -38,11 +39,11 @@ impl Payload {
         if encoding == Encoding::Plain {
             return Ok(Self { plain: Some(wire.clone()), wire, _share: buffer.share });
         }
-        let buffer = Buffer::new(buffer.share, limits.body_bytes);
+        let buffer = LimitedBuffer::new(buffer.share, limits.body_bytes);
         spawn_blocking(move || Self::decode(wire, encoding, buffer)).await.unwrap_or(Err(Failure::BrokenBody))
     }
 
-    fn decode(wire: Bytes, encoding: Encoding, mut buffer: Buffer) -> Result<Self, Failure> {
+    fn decode(wire: Bytes, encoding: Encoding, mut buffer: LimitedBuffer) -> Result<Self, Failure> {
         let plain = match encoding.decode(&wire, &mut buffer).map_err(io::Error::downcast::<Failure>) {
             Ok(()) => Some(buffer.bytes.into()),
             Err(Ok(past_a_limit)) => return Err(past_a_limit),
@@ -76,12 +77,12 @@ impl InFlight {
 }
 
 /// One request's part of the bytes in flight.
-struct Share {
+struct InFlightShare {
     of: Arc<InFlight>,
     bytes: u64,
 }
 
-impl Share {
+impl InFlightShare {
     fn grow(&mut self, more: u64) -> Result<(), Failure> {
         let limit = self.of.limit;
         let within = |held: u64| held.checked_add(more).filter(|total| *total <= limit);
@@ -93,22 +94,22 @@ impl Share {
     }
 }
 
-impl Drop for Share {
+impl Drop for InFlightShare {
     fn drop(&mut self) {
         self.of.bytes.fetch_sub(self.bytes, Ordering::Relaxed);
     }
 }
 
 /// Bytes that grow only as far as both limits allow.
-struct Buffer {
+struct LimitedBuffer {
     bytes: Vec<u8>,
     granted: u64,
     limit: u64,
-    share: Share,
+    share: InFlightShare,
 }
 
-impl Buffer {
-    fn new(share: Share, limit: u64) -> Self {
+impl LimitedBuffer {
+    fn new(share: InFlightShare, limit: u64) -> Self {
         Self { bytes: Vec::new(), granted: 0, limit, share }
     }
 
@@ -141,7 +142,7 @@ impl Buffer {
     }
 }
 
-impl Write for Buffer {
+impl Write for LimitedBuffer {
     fn write(&mut self, chunk: &[u8]) -> io::Result<usize> {
         self.push(chunk).map(|()| chunk.len()).map_err(io::Error::other)
     }

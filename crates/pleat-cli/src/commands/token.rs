@@ -1,7 +1,7 @@
 //! `pleat token`: the tokens that name tenants.
 
 use pleat_context::Timestamp;
-use pleat_proxy::{Grant, TOKEN_HEADER, TokenError, TokenRecord, Tokens};
+use pleat_proxy::{Grant, TOKEN_HEADER, TokenError, TokenRecord, TokenStore};
 
 use crate::error::{CliError, Result};
 use crate::flags::StoreFlags;
@@ -45,14 +45,18 @@ enum Action {
 pub(crate) fn run(args: Args) -> Result {
     match args.action {
         Action::Create { tenant, all_metrics, store } => {
-            create(&Tokens(&*store.open(&store.config.load()?)?), tenant, all_metrics)
+            create(&TokenStore(&*store.open(&store.config.load()?)?), tenant, all_metrics)
         }
-        Action::List { json, store } => list(&Tokens(&*store.open_existing(&store.config.load()?)?), json),
-        Action::Revoke { id, store } => revoke(&Tokens(&*store.open_existing(&store.config.load()?)?), &id),
+        Action::List { json, store } => {
+            list(&TokenStore(&*store.open_existing(&store.config.load()?)?), json)
+        }
+        Action::Revoke { id, store } => {
+            revoke(&TokenStore(&*store.open_existing(&store.config.load()?)?), &id)
+        }
     }
 }
 
-fn create(tokens: &Tokens<'_>, tenant: String, all_metrics: bool) -> Result {
+fn create(tokens: &TokenStore<'_>, tenant: String, all_metrics: bool) -> Result {
     let created = Timestamp(jiff::Timestamp::now().as_millisecond());
     let (token, TokenRecord { id, tenant, .. }) = tokens.issue(Grant { tenant, created, all_metrics })?;
     output::line(token)?;
@@ -62,7 +66,7 @@ fn create(tokens: &Tokens<'_>, tenant: String, all_metrics: bool) -> Result {
     Ok(())
 }
 
-fn list(tokens: &Tokens<'_>, as_json: bool) -> Result {
+fn list(tokens: &TokenStore<'_>, as_json: bool) -> Result {
     let records = tokens.list()?;
     if as_json {
         return output::json(&records);
@@ -77,7 +81,7 @@ fn list(tokens: &Tokens<'_>, as_json: bool) -> Result {
     })
 }
 
-fn revoke(tokens: &Tokens<'_>, id: &str) -> Result {
+fn revoke(tokens: &TokenStore<'_>, id: &str) -> Result {
     output::note(format_args!("Revoked token {}.", tokens.revoke(id)?));
     if tokens.list()?.is_empty() {
         output::warn("that was the last token: a proxy on loopback now serves callers without one");

@@ -9,7 +9,7 @@ use pleat_context::store::Store;
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 
-use super::tokens::{TokenError, TokenHash, TokenRecord, Tokens};
+use super::tokens::{TokenError, TokenHash, TokenRecord, TokenStore};
 
 /// How soon a revocation takes effect.
 const REFRESH_EVERY: Duration = Duration::from_secs(1);
@@ -20,19 +20,19 @@ pub(crate) struct Keyring(Arc<Shared>);
 struct Shared {
     store: Arc<dyn Store>,
     tokens: RwLock<HashMap<TokenHash, TokenRecord>>,
-    reading: Arc<Mutex<Reading>>,
+    latest_read: Arc<Mutex<LatestRead>>,
 }
 
 /// The latest attempt to read the tokens.
-struct Reading {
+struct LatestRead {
     began: Instant,
     succeeded: bool,
 }
 
 impl Keyring {
     pub(crate) fn load(store: Arc<dyn Store>) -> Result<Self, TokenError> {
-        let reading = Arc::new(Mutex::new(Reading { began: Instant::now(), succeeded: true }));
-        let keyring = Self(Arc::new(Shared { store, tokens: RwLock::default(), reading }));
+        let latest_read = Arc::new(Mutex::new(LatestRead { began: Instant::now(), succeeded: true }));
+        let keyring = Self(Arc::new(Shared { store, tokens: RwLock::default(), latest_read }));
         keyring.read()?;
         Ok(keyring)
     }
@@ -61,29 +61,29 @@ impl Keyring {
     /// Strangers can cause this, so one reading runs at a time and serves all who were waiting when it began.
     pub(crate) async fn refresh(&self) -> bool {
         let asked = Instant::now();
-        let mut reading = Arc::clone(&self.0.reading).lock_owned().await;
-        if reading.began > asked {
-            return reading.succeeded;
+        let mut latest_read = Arc::clone(&self.0.latest_read).lock_owned().await;
+        if latest_read.began > asked {
+            return latest_read.succeeded;
         }
         let keyring = self.clone();
         let read = move || {
             let began = Instant::now();
             let outcome = keyring.read();
-            match (&outcome, reading.succeeded) {
+            match (&outcome, latest_read.succeeded) {
                 (Err(error), true) => {
                     tracing::warn!(%error, "cannot read the tokens; keeping those last read")
                 }
                 (Ok(()), false) => tracing::info!("the store answers again"),
                 _ => {}
             }
-            *reading = Reading { began, succeeded: outcome.is_ok() };
-            reading.succeeded
+            *latest_read = LatestRead { began, succeeded: outcome.is_ok() };
+            latest_read.succeeded
         };
         spawn_blocking(read).await.unwrap_or(false)
     }
 
     fn read(&self) -> Result<(), TokenError> {
-        let records = Tokens(&*self.0.store).list()?;
+        let records = TokenStore(&*self.0.store).list()?;
         *self.0.tokens.write() = records.into_iter().map(|record| (record.hash.clone(), record)).collect();
         Ok(())
     }

@@ -16,7 +16,7 @@ use pleat_context::Engine;
 
 pub(crate) use self::keyring::Keyring;
 use self::tokens::TokenHash;
-pub use self::tokens::{Grant, TokenError, TokenRecord, Tokens};
+pub use self::tokens::{Grant, TokenError, TokenRecord, TokenStore};
 use crate::app::App;
 use crate::failure::Failure;
 use crate::{headers, relay, routes};

@@ -12,7 +12,7 @@ const LONGEST_TENANT: usize = 64;
 const ANY_TIME: Timestamp = Timestamp(0);
 
 /// The tokens in a store.
-pub struct Tokens<'a>(pub &'a dyn Store);
+pub struct TokenStore<'a>(pub &'a dyn Store);
 
 /// What is known of a token. The token itself is not.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -66,7 +66,7 @@ pub enum TokenError {
     Store(#[from] StoreError),
 }
 
-impl Tokens<'_> {
+impl TokenStore<'_> {
     /// Makes a token for `tenant`. This is the only time that it is seen.
     pub fn create(&self, tenant: &str, now: Timestamp) -> Result<(String, TokenRecord), TokenError> {
         self.issue(Grant { tenant: tenant.to_owned(), created: now, all_metrics: false })

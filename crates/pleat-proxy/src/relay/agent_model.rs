@@ -9,19 +9,19 @@ use tokio::time::timeout;
 
 use crate::encoding::Encoding;
 use crate::failure::Failure;
-use crate::upstream::{Target, read_up_to};
+use crate::upstream::{UpstreamEndpoint, read_up_to};
 
 const LARGEST_REPLY: usize = 16 * 1024 * 1024;
 
 /// Sends to the caller's endpoint with the caller's headers, which live only as long as this does.
 pub(super) struct CallersModel {
-    target: Arc<Target>,
+    target: Arc<UpstreamEndpoint>,
     time_limit: Duration,
     runtime: Handle,
 }
 
 impl CallersModel {
-    pub(super) fn new(target: &Arc<Target>, time_limit: Duration) -> Self {
+    pub(super) fn new(target: &Arc<UpstreamEndpoint>, time_limit: Duration) -> Self {
         Self { target: Arc::clone(target), time_limit, runtime: Handle::current() }
     }
 }
@@ -37,7 +37,7 @@ impl AgentModel for CallersModel {
     }
 }
 
-async fn ask(target: &Target, body: Vec<u8>) -> Result<Vec<u8>, SummaryFailure> {
+async fn ask(target: &UpstreamEndpoint, body: Vec<u8>) -> Result<Vec<u8>, SummaryFailure> {
     let mut response = target.send(body.into()).await.map_err(unavailable)?;
     let status = response.status();
     if !status.is_success() {

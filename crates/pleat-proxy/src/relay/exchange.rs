@@ -17,12 +17,12 @@ use crate::app::App;
 use crate::encoding::Encoding;
 use crate::failure::Failure;
 use crate::payload::Payload;
-use crate::upstream::Target;
+use crate::upstream::UpstreamEndpoint;
 use crate::{Upstream, headers};
 
 pub(super) struct Exchange {
     payload: Payload,
-    target: Arc<Target>,
+    target: Arc<UpstreamEndpoint>,
     /// None for a body that cannot be decompressed.
     driver: Option<Driver>,
     received: Instant,
@@ -49,7 +49,7 @@ impl Exchange {
         if let Some(session) = headers::session(&headers) {
             options = options.session(&session);
         }
-        let target = Arc::new(Target::new(&app.clients, url, headers::for_upstream(headers))?);
+        let target = Arc::new(UpstreamEndpoint::new(&app.clients, url, headers::for_upstream(headers))?);
         if settings.agent_summarizes {
             options = options.agent_model(Arc::new(CallersModel::new(&target, settings.limits.summary)));
         }

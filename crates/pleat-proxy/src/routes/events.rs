@@ -23,7 +23,7 @@ pub(super) async fn stream(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
 ) -> impl IntoResponse {
-    let watcher = Watcher { activity: app.monitor.subscribe(), app: Arc::clone(&app), caller };
+    let watcher = ActivitySubscriber { activity: app.monitor.subscribe(), app: Arc::clone(&app), caller };
     let events = stream::unfold(watcher, |mut watcher| async { Some((watcher.next().await?, watcher)) });
     // Some clients report a stream as open only at its first byte.
     let greeting = stream::iter([Ok(Event::default().comment("pleat"))]);
@@ -31,13 +31,13 @@ pub(super) async fn stream(
     Sse::new(events).keep_alive(KeepAlive::default())
 }
 
-struct Watcher {
+struct ActivitySubscriber {
     app: Arc<App>,
     caller: Caller,
     activity: Receiver<Arc<Activity>>,
 }
 
-impl Watcher {
+impl ActivitySubscriber {
     async fn next(&mut self) -> Option<Result<Event, axum::Error>> {
         loop {
             match timeout(RECHECK, self.activity.recv()).await {

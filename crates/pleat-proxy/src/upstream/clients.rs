@@ -43,13 +43,13 @@ impl Clients {
 }
 
 /// One caller's way to one endpoint of an upstream.
-pub(crate) struct Target {
+pub(crate) struct UpstreamEndpoint {
     client: Client,
     url: Url,
     headers: HeaderMap,
 }
 
-impl Target {
+impl UpstreamEndpoint {
     pub(crate) fn new(clients: &Clients, url: Url, mut headers: HeaderMap) -> Result<Self, Failure> {
         headers.remove(header::CONTENT_LENGTH);
         // Usage and errors must be readable here, and clients accept encodings that are not.

@@ -13,7 +13,7 @@ use pleat_context::Dialect;
 use pleat_core::dialect::api;
 use reqwest::Url;
 
-pub(crate) use self::clients::{Clients, Target, read_up_to};
+pub(crate) use self::clients::{Clients, UpstreamEndpoint, read_up_to};
 pub(crate) use self::windows::Windows;
 
 /// Chooses a request's upstream from its dialect and headers, or with `None` leaves it to the settings.

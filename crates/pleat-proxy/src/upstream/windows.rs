@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::{Target, Upstream, read_up_to};
+use super::{Upstream, UpstreamEndpoint, read_up_to};
 
 /// The domains of hosted APIs, which have none of these routes.
 const HOSTED: [&str; 14] = [
@@ -41,17 +41,17 @@ const LARGEST_ANSWER: usize = 4 * 1024 * 1024;
 
 /// What each upstream has stated, or failed to.
 #[derive(Default)]
-pub(crate) struct Windows(Mutex<HashMap<String, Inquiry>>);
+pub(crate) struct Windows(Mutex<HashMap<String, WindowLookup>>);
 
-struct Inquiry {
+struct WindowLookup {
     began: Instant,
     /// Holds the previous answer until the new one comes, and then closes.
-    answer: watch::Receiver<Arc<Stated>>,
+    answer: watch::Receiver<Arc<StatedWindows>>,
 }
 
 /// The windows that one server states.
 #[derive(Debug, Default)]
-pub(crate) struct Stated {
+pub(crate) struct StatedWindows {
     /// llama.cpp serves its one model under any name.
     any_model: Option<Tokens>,
     by_model: HashMap<String, Tokens>,
@@ -59,20 +59,24 @@ pub(crate) struct Stated {
 }
 
 impl Windows {
-    pub(crate) async fn stated_by(&self, upstream: &Upstream, target: &Arc<Target>) -> Arc<Stated> {
+    pub(crate) async fn stated_by(
+        &self,
+        upstream: &Upstream,
+        target: &Arc<UpstreamEndpoint>,
+    ) -> Arc<StatedWindows> {
         if is_hosted(upstream) {
             return Arc::default();
         }
         let (deadline, mut answer) = {
             let mut inquiries = self.0.lock();
-            let inquiry = inquiries
+            let lookup = inquiries
                 .entry(upstream.to_string())
-                .or_insert_with(|| Inquiry::begin(upstream, target, Arc::default()));
-            if inquiry.has_expired() {
-                let known = Arc::clone(&inquiry.answer.borrow());
-                *inquiry = Inquiry::begin(upstream, target, known);
+                .or_insert_with(|| WindowLookup::begin(upstream, target, Arc::default()));
+            if lookup.has_expired() {
+                let known = Arc::clone(&lookup.answer.borrow());
+                *lookup = WindowLookup::begin(upstream, target, known);
             }
-            (inquiry.began + PATIENCE, inquiry.answer.clone())
+            (lookup.began + PATIENCE, lookup.answer.clone())
         };
         // Answered, closed or late: in each case the channel holds the best that is known.
         let _ = tokio::time::timeout_at(deadline.into(), answer.changed()).await;
@@ -80,8 +84,8 @@ impl Windows {
     }
 }
 
-impl Inquiry {
-    fn begin(upstream: &Upstream, target: &Arc<Target>, known: Arc<Stated>) -> Self {
+impl WindowLookup {
+    fn begin(upstream: &Upstream, target: &Arc<UpstreamEndpoint>, known: Arc<StatedWindows>) -> Self {
         let (sender, answer) = watch::channel(Arc::clone(&known));
         let [props, models, loaded] =
             ["/props", "/v1/models", "/api/ps"].map(|path| upstream.beside_v1(path));
@@ -91,7 +95,7 @@ impl Inquiry {
                 tokio::join!(fetch(&target, props), fetch(&target, models), fetch(&target, loaded));
             // A server that is busy or restarting most likely still has the window that it had.
             if [&props, &models, &loaded].iter().any(|answer| !answer.is_null()) {
-                sender.send_replace(Arc::new(Stated::read(&props, &models, &loaded, &known)));
+                sender.send_replace(Arc::new(StatedWindows::read(&props, &models, &loaded, &known)));
             }
         });
         Self { began: Instant::now(), answer }
@@ -102,7 +106,7 @@ impl Inquiry {
     }
 }
 
-impl Stated {
+impl StatedWindows {
     fn read(props: &Value, models: &Value, loaded: &Value, known: &Self) -> Self {
         let is_ollama = loaded["models"].is_array();
         // Ollama unloads an idle model, and loads it again with the same window.
@@ -137,7 +141,7 @@ impl Stated {
 }
 
 /// The JSON at a route, or null.
-async fn fetch(target: &Target, url: Url) -> Value {
+async fn fetch(target: &UpstreamEndpoint, url: Url) -> Value {
     let fetched = async {
         let mut response = target.get(url).await.ok().filter(|response| response.status().is_success())?;
         serde_json::from_slice(&read_up_to(&mut response, LARGEST_ANSWER).await.ok()?).ok()
@@ -177,8 +181,8 @@ mod tests {
     #[test]
     fn a_model_that_ollama_unloads_keeps_its_window() {
         let loaded = json!({"models": [{"name": "qwen:latest", "context_length": 4096}]});
-        let before = Stated::read(&Value::Null, &Value::Null, &loaded, &Stated::default());
-        let after = Stated::read(&Value::Null, &Value::Null, &json!({"models": []}), &before);
+        let before = StatedWindows::read(&Value::Null, &Value::Null, &loaded, &StatedWindows::default());
+        let after = StatedWindows::read(&Value::Null, &Value::Null, &json!({"models": []}), &before);
         assert_eq!(after.window_for(br#"{"messages":[],"model":"qwen"}"#), Some(Tokens(4096)));
         assert_eq!(after.window_for(br#"{"model":"gemma"}"#), None);
     }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use pleat_context::internal::install_tls;
 use pleat_context::{Engine, EngineBuilder, Timestamp};
-use pleat_proxy::{Proxy, Settings, StartError, Tokens, Upstreams};
+use pleat_proxy::{Proxy, Settings, StartError, TokenStore, Upstreams};
 use pleat_testkit::{Builder, Dialect, FakeProvider, Response, Transcript, json, log};
 use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::header::HeaderMap;
@@ -138,7 +138,7 @@ impl Rig {
     }
 
     pub(crate) fn token_for(&self, tenant: &str) -> String {
-        Tokens(&*self.store).create(tenant, Timestamp(0)).unwrap().0
+        TokenStore(&*self.store).create(tenant, Timestamp(0)).unwrap().0
     }
 
     pub(crate) fn metrics(&self) -> String {

@@ -2,7 +2,7 @@
 
 use pleat_context::store::Store;
 use pleat_context::{Error, Timestamp};
-use pleat_proxy::{Access, Grant, StartError, TOKEN_HEADER, Tokens};
+use pleat_proxy::{Access, Grant, StartError, TOKEN_HEADER, TokenStore};
 use pleat_testkit::Dialect;
 
 use crate::rig::{Ask, Rig, Setup, events, eventually, history, opening};
@@ -58,7 +58,7 @@ fn a_revocation_reaches_every_replica_and_ends_event_streams() {
     let watching = events(replica.get("/_pleat/events").header(TOKEN_HEADER, &token));
     assert_eq!(status_with(&rig, &token), 200);
 
-    let tokens = Tokens(&*rig.store);
+    let tokens = TokenStore(&*rig.store);
     tokens.revoke(&tokens.list().unwrap()[0].id).unwrap();
     assert_eq!(watching.count(), 0);
     eventually(|| status_with(&rig, &token) == 401 && status_with(&replica, &token) == 401);
@@ -89,7 +89,7 @@ fn a_tenant_reads_its_own_metrics_and_only_an_operator_the_totals() {
     let rig = Rig::start();
     let (ada, bob) = (rig.token_for("ada"), rig.token_for("bob"));
     let grant = Grant { tenant: "ops".to_owned(), created: Timestamp(0), all_metrics: true };
-    let (operator, _) = Tokens(&*rig.store).issue(grant).unwrap();
+    let (operator, _) = TokenStore(&*rig.store).issue(grant).unwrap();
     rig.request(&history(Dialect::Chat, 16)).header(TOKEN_HEADER, &ada).answer();
     rig.get("/_pleat/nothing").header(TOKEN_HEADER, &ada).answer();
     rig.request(&opening(Dialect::Messages)).header(TOKEN_HEADER, &bob).answer();

@@ -20,11 +20,11 @@ use futures_util::TryStreamExt;
 use pleat_core::{Digest, Timestamp};
 use tokio_postgres::types::Type;
 
-use crate::sql::{Backend, Care, Row, Statement, sql};
+use crate::sql::{Backend, Guarantee, Row, Statement, sql};
 use crate::{Cause, ConversationKey, PATIENCE, Result, StoreError};
 use failure::{ANSWER_PATIENCE, Failure, within};
 use runtime::Runtime;
-use url::Target;
+use url::ConnectionSettings;
 use wire::{Value, prepare};
 
 /// However long they take, a script that loses a race on the server is tried this many times.
@@ -46,12 +46,12 @@ pub struct PostgresStore {
 impl PostgresStore {
     /// Connects to the database that a libpq URL names, and creates or updates the `pleat` schema there.
     pub fn connect(url: &str) -> Result<Self, StoreError> {
-        let target = Target::parse(url, |name| std::env::var(name).ok());
+        let target = ConnectionSettings::parse(url, |name| std::env::var(name).ok());
         let target = target.map_err(|cause| StoreError::opening("the PostgreSQL URL", cause))?;
         Self::connect_to(&target).map_err(|cause| StoreError::opening(&target.location, cause))
     }
 
-    fn connect_to(target: &Target) -> Result<Self, Cause> {
+    fn connect_to(target: &ConnectionSettings) -> Result<Self, Cause> {
         let tls = tls::connector(&target.tls)?;
         let store = Self {
             location: target.location.clone(),
@@ -141,7 +141,7 @@ impl Backend for PostgresStore {
         Ok(self.rows(ANSWER_PATIENCE, &text, &values, read)?.pop())
     }
 
-    fn transact<'a, S>(&self, care: Care, script: impl Fn() -> S) -> Result<()>
+    fn transact<'a, S>(&self, guarantee: Guarantee, script: impl Fn() -> S) -> Result<()>
     where
         S: IntoIterator<Item = Statement<'a>>,
     {
@@ -149,7 +149,7 @@ impl Backend for PostgresStore {
         loop {
             attempts += 1;
             let may_retry = || attempts < LEAST_ATTEMPTS || Instant::now() < deadline;
-            match self.on(&self.writers, async |client| script::run(client, care, script()).await) {
+            match self.on(&self.writers, async |client| script::run(client, guarantee, script()).await) {
                 Err(failure) if failure.is_lost_race() && may_retry() => {}
                 Err(failure) => {
                     self.is_short_of_room.fetch_or(failure.is_full_disk(), Ordering::Relaxed);

@@ -35,12 +35,12 @@ pub(super) async fn migrate(client: &Client) -> Result<(), Failure> {
     Ok(())
 }
 
-struct Found {
+struct SchemaState {
     has_schema: bool,
     format: u32,
 }
 
-async fn inspect(client: &Client) -> Result<Found, Failure> {
+async fn inspect(client: &Client) -> Result<SchemaState, Failure> {
     let survey = "SELECT count(n.oid) > 0, count(c.oid) > 0, coalesce(bool_or(c.relname = 'store_format'), false)
                   FROM pg_namespace n LEFT JOIN pg_class c ON c.relnamespace = n.oid WHERE n.nspname = 'pleat'";
     let row = within(ANSWER_PATIENCE, client.query_one(survey, &[])).await?;
@@ -49,11 +49,14 @@ async fn inspect(client: &Client) -> Result<Found, Failure> {
         let row =
             within(ANSWER_PATIENCE, client.query_one("SELECT version FROM pleat.store_format", &[])).await?;
         let format = u32::try_from(row.try_get::<_, i32>(0)?);
-        Ok(Found { has_schema, format: format.map_err(|_| StoreError::damaged("its format is negative"))? })
+        Ok(SchemaState {
+            has_schema,
+            format: format.map_err(|_| StoreError::damaged("its format is negative"))?,
+        })
     } else if has_tables {
         Err(StoreError::Backend("the schema `pleat` is not a pleat store: it holds other tables".into())
             .into())
     } else {
-        Ok(Found { has_schema, format: 0 })
+        Ok(SchemaState { has_schema, format: 0 })
     }
 }

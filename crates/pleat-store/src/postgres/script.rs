@@ -14,7 +14,7 @@ use super::failure::{ANSWER_PATIENCE, BULK_PATIENCE, Failure, within};
 use super::pool::BEGIN_FLUSHED;
 use super::schema::LOCK_SPACE;
 use super::wire;
-use crate::sql::{Care, Statement};
+use crate::sql::{Guarantee, Statement};
 
 /// The limits of what is sent before any answer is read, and so of the memory that an import takes.
 const FLIGHT_STATEMENTS: usize = 1024;
@@ -24,15 +24,15 @@ type Request<'a> = Pin<Box<dyn Future<Output = Result<(), tokio_postgres::Error>
 
 pub(super) async fn run<'a>(
     client: &Client,
-    care: Care,
+    guarantee: Guarantee,
     script: impl IntoIterator<Item = Statement<'a>>,
 ) -> Result<(), Failure> {
-    let patience = if care == Care::Erase { BULK_PATIENCE } else { ANSWER_PATIENCE };
-    let (mut script, mut begin) = (script.into_iter().peekable(), Some(begin(care)));
+    let patience = if guarantee == Guarantee::Erase { BULK_PATIENCE } else { ANSWER_PATIENCE };
+    let (mut script, mut begin) = (script.into_iter().peekable(), Some(begin(guarantee)));
     loop {
         let statements = next_flight(&mut script);
         let is_last = script.peek().is_none();
-        if let ([only], true, Care::Ordinary, Some(_)) = (&statements[..], is_last, care, &begin) {
+        if let ([only], true, Guarantee::Ordinary, Some(_)) = (&statements[..], is_last, guarantee, &begin) {
             // One statement is a transaction by itself.
             return within(patience, request(client, only).await?).await;
         }
@@ -56,12 +56,12 @@ pub(super) async fn run<'a>(
     }
 }
 
-fn begin(care: Care) -> String {
-    match care {
-        Care::Ordinary => "BEGIN".to_owned(),
-        Care::Flush => BEGIN_FLUSHED.to_owned(),
+fn begin(guarantee: Guarantee) -> String {
+    match guarantee {
+        Guarantee::Ordinary => "BEGIN".to_owned(),
+        Guarantee::Flush => BEGIN_FLUSHED.to_owned(),
         // Two removals side by side would each keep a blob for the other's sake.
-        Care::Erase => format!("{BEGIN_FLUSHED}; SELECT pg_advisory_xact_lock({LOCK_SPACE}, 1)"),
+        Guarantee::Erase => format!("{BEGIN_FLUSHED}; SELECT pg_advisory_xact_lock({LOCK_SPACE}, 1)"),
     }
 }
 

@@ -6,7 +6,7 @@ use pleat_core::{Digest, Timestamp};
 
 use super::PostgresStore;
 use super::failure::BULK_PATIENCE;
-use crate::sql::{Backend, Care, Statement, applied, sql};
+use crate::sql::{Backend, Guarantee, Statement, applied, sql};
 use crate::{ConversationKey, Result, StoreError};
 
 /// What a store must take before it counts as having room again.
@@ -69,7 +69,8 @@ impl PostgresStore {
         let filler: Vec<u8> = hashes.take(PROBE_BYTES).collect();
         let insert = "INSERT INTO blobs (hash, bytes) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
         let conflict = || sql!("DELETE FROM released WHERE false").required();
-        match self.transact(Care::Ordinary, || [sql!(insert, Digest::of(&filler), &filler), conflict()]) {
+        match self.transact(Guarantee::Ordinary, || [sql!(insert, Digest::of(&filler), &filler), conflict()])
+        {
             Ok(()) | Err(StoreError::Conflict) => {
                 self.is_short_of_room.store(false, Ordering::Relaxed);
                 Ok(true)
@@ -100,7 +101,7 @@ impl PostgresStore {
              AND (SELECT 1 FROM entries WHERE body = hash AND conversation <> (TABLE gone) LIMIT 1) IS NULL
              AND (SELECT 1 FROM entries WHERE sent = hash AND conversation <> (TABLE gone) LIMIT 1) IS NULL
              AND (SELECT 1 FROM documents WHERE body = hash AND conversation <> (TABLE gone) LIMIT 1) IS NULL";
-        applied(self.transact(Care::Erase, || {
+        applied(self.transact(Guarantee::Erase, || {
             [sql!(claim, &key.tenant, &key.id, idle_since), sql!(delete, &key.tenant, &key.id)]
         }))
     }

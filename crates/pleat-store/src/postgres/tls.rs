@@ -15,14 +15,14 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use crate::Cause;
 
 pub(super) struct Tls {
-    pub(super) check: Check,
+    pub(super) check: CertificateCheck,
     /// The files of the client's own certificate and key.
     pub(super) identity: Option<(PathBuf, PathBuf)>,
 }
 
 /// What is checked of the server's certificate.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Check {
+pub(super) enum CertificateCheck {
     Nothing,
     Issuer(Roots),
     IssuerAndName(Roots),
@@ -70,17 +70,17 @@ fn unreadable(path: &Path, why: impl std::fmt::Display) -> Cause {
 
 #[derive(Debug)]
 struct Verifier {
-    check: Check,
+    check: CertificateCheck,
     trusted: Vec<CertificateDer<'static>>,
     anchors: RootCertStore,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
 impl Verifier {
-    fn new(check: Check, algorithms: WebPkiSupportedAlgorithms) -> Result<Self, Cause> {
+    fn new(check: CertificateCheck, algorithms: WebPkiSupportedAlgorithms) -> Result<Self, Cause> {
         let trusted = match &check {
-            Check::Nothing => Vec::new(),
-            Check::Issuer(roots) | Check::IssuerAndName(roots) => match roots {
+            CertificateCheck::Nothing => Vec::new(),
+            CertificateCheck::Issuer(roots) | CertificateCheck::IssuerAndName(roots) => match roots {
                 Roots::System => rustls_native_certs::load_native_certs().certs,
                 Roots::File(path) => read_certificates(path)?,
             },
@@ -100,7 +100,7 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        if self.check == Check::Nothing {
+        if self.check == CertificateCheck::Nothing {
             return Ok(ServerCertVerified::assertion());
         }
         let parsed = ParsedCertificate::try_from(certificate)?;
@@ -117,7 +117,7 @@ impl ServerCertVerifier for Verifier {
                 if self.trusted.contains(certificate) => {}
             outcome => outcome?,
         }
-        if matches!(self.check, Check::IssuerAndName(_)) {
+        if matches!(self.check, CertificateCheck::IssuerAndName(_)) {
             verify_server_name(&parsed, name)?;
         }
         Ok(ServerCertVerified::assertion())

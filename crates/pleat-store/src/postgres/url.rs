@@ -8,7 +8,7 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 
 use super::failure::describe;
-use super::tls::{Check, Roots, Tls};
+use super::tls::{CertificateCheck, Roots, Tls};
 use crate::{Cause, PATIENCE};
 
 /// The parameters that are read here, each with the variable that stands in for it.
@@ -20,14 +20,14 @@ const TLS_PARAMETERS: [(&str, &str); 4] = [
 ];
 
 /// Where to connect, and how.
-pub(super) struct Target {
+pub(super) struct ConnectionSettings {
     /// The URL without its password and parameters, fit for messages.
     pub(super) location: String,
     pub(super) config: Config,
     pub(super) tls: Tls,
 }
 
-impl Target {
+impl ConnectionSettings {
     pub(super) fn parse(url: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self, Cause> {
         let (base, query) = url.split_once('?').unwrap_or((url, ""));
         let location = location(base, query)?;
@@ -84,7 +84,7 @@ fn take_tls_parameters(query: &str) -> Result<(HashMap<&'static str, String>, St
 fn tls_mode(
     parameters: &HashMap<&str, String>,
     usual_roots: Option<PathBuf>,
-) -> Result<(SslMode, Check), Cause> {
+) -> Result<(SslMode, CertificateCheck), Cause> {
     let roots = match parameters.get("sslrootcert").map(String::as_str) {
         Some("system") => Some(Roots::System),
         Some(path) => Some(Roots::File(path.into())),
@@ -92,15 +92,17 @@ fn tls_mode(
     };
     let default = if roots == Some(Roots::System) { "verify-full" } else { "prefer" };
     match (parameters.get("sslmode").map_or(default, String::as_str), roots) {
-        ("verify-full", Some(roots)) => Ok((SslMode::Require, Check::IssuerAndName(roots))),
+        ("verify-full", Some(roots)) => Ok((SslMode::Require, CertificateCheck::IssuerAndName(roots))),
         (_, Some(Roots::System)) => Err("sslrootcert=system needs sslmode=verify-full".into()),
-        ("verify-ca" | "require", Some(roots)) => Ok((SslMode::Require, Check::Issuer(roots))),
+        ("verify-ca" | "require", Some(roots)) => Ok((SslMode::Require, CertificateCheck::Issuer(roots))),
         (mode @ ("verify-ca" | "verify-full"), None) => {
             Err(format!("sslmode={mode} needs sslrootcert: a file of certificates, or `system`").into())
         }
-        ("require", None) => Ok((SslMode::Require, Check::Nothing)),
-        ("prefer" | "allow", roots) => Ok((SslMode::Prefer, roots.map_or(Check::Nothing, Check::Issuer))),
-        ("disable", _) => Ok((SslMode::Disable, Check::Nothing)),
+        ("require", None) => Ok((SslMode::Require, CertificateCheck::Nothing)),
+        ("prefer" | "allow", roots) => {
+            Ok((SslMode::Prefer, roots.map_or(CertificateCheck::Nothing, CertificateCheck::Issuer)))
+        }
+        ("disable", _) => Ok((SslMode::Disable, CertificateCheck::Nothing)),
         _ => Err("sslmode must be disable, allow, prefer, require, verify-ca or verify-full".into()),
     }
 }
@@ -130,8 +132,8 @@ fn uses_only_sockets(config: &Config) -> bool {
 mod tests {
     use super::*;
 
-    fn parse(url: &str) -> Result<Target, String> {
-        Target::parse(url, |_| None).map_err(|error| error.to_string())
+    fn parse(url: &str) -> Result<ConnectionSettings, String> {
+        ConnectionSettings::parse(url, |_| None).map_err(|error| error.to_string())
     }
 
     #[test]
@@ -151,10 +153,16 @@ mod tests {
         let tls =
             |query| parse(&format!("postgres://db?{query}")).map(|t| (t.config.get_ssl_mode(), t.tls.check));
         let file = || Roots::File("/a b".into());
-        assert_eq!(tls(""), Ok((SslMode::Prefer, Check::Nothing)));
-        assert_eq!(tls("sslmode=require"), Ok((SslMode::Require, Check::Nothing)));
-        assert_eq!(tls("sslmode=require&sslrootcert=/a%20b"), Ok((SslMode::Require, Check::Issuer(file()))));
-        assert_eq!(tls("sslrootcert=system"), Ok((SslMode::Require, Check::IssuerAndName(Roots::System))));
+        assert_eq!(tls(""), Ok((SslMode::Prefer, CertificateCheck::Nothing)));
+        assert_eq!(tls("sslmode=require"), Ok((SslMode::Require, CertificateCheck::Nothing)));
+        assert_eq!(
+            tls("sslmode=require&sslrootcert=/a%20b"),
+            Ok((SslMode::Require, CertificateCheck::Issuer(file())))
+        );
+        assert_eq!(
+            tls("sslrootcert=system"),
+            Ok((SslMode::Require, CertificateCheck::IssuerAndName(Roots::System)))
+        );
         assert!(tls("sslrootcert=system&sslmode=require").unwrap_err().contains("needs sslmode=verify-full"));
         assert!(tls("sslmode=verify-full").unwrap_err().contains("needs sslrootcert"));
         assert!(tls("sslmode=on").unwrap_err().contains("sslmode must be"));
@@ -165,8 +173,9 @@ mod tests {
     fn variables_fill_in_what_the_url_leaves_out() {
         let variables = HashMap::from([("PGPASSWORD", "outer"), ("PGSSLMODE", "require")]);
         let read = |url| {
-            let config =
-                Target::parse(url, |name| variables.get(name).map(ToString::to_string)).unwrap().config;
+            let config = ConnectionSettings::parse(url, |name| variables.get(name).map(ToString::to_string))
+                .unwrap()
+                .config;
             (config.get_password().unwrap().to_vec(), config.get_ssl_mode())
         };
         assert_eq!(read("postgres://ann@db"), (b"outer".to_vec(), SslMode::Require));

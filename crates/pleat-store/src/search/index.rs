@@ -9,7 +9,7 @@ use pleat_core::history::item::Item;
 use super::postings::{self, Batch, Posting};
 use super::terms::Term;
 use crate::records::{ConversationKey, Entry, EntryKind, SearchQuery};
-use crate::sql::{Backend, Care, Row, applied, entries_by_id, sql};
+use crate::sql::{Backend, Guarantee, Row, applied, entries_by_id, sql};
 use crate::{Result, StoreError};
 
 /// The limits of one batch, and so of the time for which indexing keeps writers waiting.
@@ -87,7 +87,7 @@ impl Index {
                        indexed_entries = indexed_entries + ?5, indexed_terms = indexed_terms + ?6
                        WHERE id = ?1 AND index_epoch = ?2 AND indexed_through = ?3";
         let insert = "INSERT INTO postings (conversation, bucket, block) VALUES (?1, ?2, ?3)";
-        applied(db.transact(Care::Ordinary, || {
+        applied(db.transact(Guarantee::Ordinary, || {
             let advance =
                 sql!(advance, self.id, self.epoch, self.through, through, batch.entries, batch.terms);
             let blocks = blocks.iter().map(|(bucket, block)| sql!(insert, self.id, *bucket, block));
@@ -136,7 +136,7 @@ impl Index {
 }
 
 /// The postings of one block that a query asked for, each with the index of its term.
-pub(super) struct Found {
+pub(super) struct BlockPostings {
     pub(super) conversation: i64,
     pub(super) postings: Vec<(usize, Posting)>,
 }
@@ -146,7 +146,7 @@ pub(super) fn look_up(
     db: &impl Backend,
     query: &SearchQuery<'_>,
     terms: &[Term],
-) -> Result<(Vec<Index>, Vec<Found>)> {
+) -> Result<(Vec<Index>, Vec<BlockPostings>)> {
     let epochs = "SELECT id, index_epoch FROM conversations
                   WHERE id IN (SELECT value FROM json_each(?1) AS value)";
     for _ in 0..ATTEMPTS {
@@ -163,7 +163,7 @@ pub(super) fn look_up(
     Err(StoreError::Backend("entries kept being erased during the search: try again".into()))
 }
 
-fn postings_of(db: &impl Backend, conversations: &[i64], terms: &[Term]) -> Result<Vec<Found>> {
+fn postings_of(db: &impl Backend, conversations: &[i64], terms: &[Term]) -> Result<Vec<BlockPostings>> {
     let buckets: Vec<_> = terms.iter().copied().map(postings::bucket).collect();
     let text = "SELECT conversation, block FROM postings
                 WHERE conversation IN (SELECT value FROM json_each(?1) AS value)
@@ -171,7 +171,7 @@ fn postings_of(db: &impl Backend, conversations: &[i64], terms: &[Term]) -> Resu
     db.query(&sql!(text, conversations, buckets.as_slice()), |row| {
         let conversation = row.integer()?;
         let postings = postings::read(row.bytes()?, terms);
-        Ok(Found {
+        Ok(BlockPostings {
             conversation,
             postings: postings.ok_or_else(|| StoreError::damaged("the index is unreadable"))?,
         })

@@ -12,8 +12,8 @@ mod terms;
 use std::collections::{HashMap, HashSet};
 
 use index::Index;
-use query::{Grade, Query};
-use rank::{Candidate, Prospect};
+use query::{MatchQuality, Query};
+use rank::{Candidate, MatchLikelihood};
 
 use crate::Result;
 use crate::records::{Entry, Hit, SearchQuery};
@@ -35,13 +35,14 @@ pub(crate) fn search(db: &impl Backend, request: &SearchQuery<'_>) -> Result<Vec
 
     let indexes = indexes.iter().map(|index| (index.id, index)).collect();
     let mut search = Search { db, query, indexes, limit: request.limit, literal: Vec::new() };
-    let with = |prospect| candidates.iter().copied().filter(|c| c.prospect == prospect).collect::<Vec<_>>();
-    search.find_literal(&with(Prospect::Likely), Grade::Exact, LIKELY_BYTES)?;
-    search.find_literal(&with(Prospect::Possible), Grade::IgnoringCase, UNLIKELY_BYTES)?;
+    let with =
+        |likelihood| candidates.iter().copied().filter(|c| c.likelihood == likelihood).collect::<Vec<_>>();
+    search.find_literal(&with(MatchLikelihood::Likely), MatchQuality::Exact, LIKELY_BYTES)?;
+    search.find_literal(&with(MatchLikelihood::Possible), MatchQuality::IgnoringCase, UNLIKELY_BYTES)?;
     if search.literal.is_empty() && !search.query.essential.contains(&true) {
         // Punctuation, or part of a word: the index cannot say where it is.
         let unread = unindexed_candidates(db, &conversations, &candidates)?;
-        search.find_literal(&unread, Grade::Exact, UNLIKELY_BYTES)?;
+        search.find_literal(&unread, MatchQuality::Exact, UNLIKELY_BYTES)?;
     }
     search.hits(&candidates, &weights)
 }
@@ -55,8 +56,10 @@ fn unindexed_candidates(
     let known: HashSet<_> = known.iter().map(|candidate| candidate.entry).collect();
     let newest = index::newest_entries(db, conversations, UNLIKELY_BYTES / ENTRY_OVERHEAD)?;
     let unknown = newest.into_iter().filter(|(_, entry)| !known.contains(entry));
-    let prospect = Prospect::Possible;
-    Ok(unknown.map(|(conversation, entry)| Candidate { conversation, entry, score: 0.0, prospect }).collect())
+    let likelihood = MatchLikelihood::Possible;
+    Ok(unknown
+        .map(|(conversation, entry)| Candidate { conversation, entry, score: 0.0, likelihood })
+        .collect())
 }
 
 struct Search<'a, B> {
@@ -65,22 +68,27 @@ struct Search<'a, B> {
     indexes: HashMap<i64, &'a Index>,
     limit: usize,
     /// The entries found so far to hold the query.
-    literal: Vec<(Grade, Candidate)>,
+    literal: Vec<(MatchQuality, Candidate)>,
 }
 
 impl<'a, B: Backend> Search<'a, B> {
-    /// Reads `candidates` in order, until there are enough of the `wanted` grade or `budget` bytes are read.
-    fn find_literal(&mut self, candidates: &[Candidate], wanted: Grade, mut budget: usize) -> Result<()> {
-        let mut good = self.literal.iter().filter(|(grade, _)| *grade >= wanted).count();
+    /// Reads `candidates` in order, until there are enough of the `wanted` quality or `budget` bytes are read.
+    fn find_literal(
+        &mut self,
+        candidates: &[Candidate],
+        wanted: MatchQuality,
+        mut budget: usize,
+    ) -> Result<()> {
+        let mut good = self.literal.iter().filter(|(quality, _)| *quality >= wanted).count();
         for some in candidates.chunks(ENTRIES_PER_READ) {
             if good >= self.limit || budget == 0 {
                 break;
             }
             for (candidate, index, entry) in self.read(some)? {
                 budget = budget.saturating_sub(entry.body.len() + ENTRY_OVERHEAD);
-                if let Some((grade, _)) = self.query.find_in(&index.text_of(&entry)) {
-                    good += usize::from(grade >= wanted);
-                    self.literal.push((grade, candidate));
+                if let Some((quality, _)) = self.query.find_in(&index.text_of(&entry)) {
+                    good += usize::from(quality >= wanted);
+                    self.literal.push((quality, candidate));
                 }
             }
         }
@@ -95,9 +103,9 @@ impl<'a, B: Backend> Search<'a, B> {
         let mut hits = Vec::new();
         for (candidate, index, entry) in self.read(&best.copied().collect::<Vec<_>>())? {
             let text = index.text_of(&entry);
-            let grade = self.query.find_in(&text).map_or(Grade::Absent, |(grade, _)| grade);
+            let quality = self.query.find_in(&text).map_or(MatchQuality::Absent, |(quality, _)| quality);
             let (excerpt, line) = self.query.excerpt(&text, weights);
-            let score = f64::from(grade as u8) + candidate.score;
+            let score = f64::from(quality as u8) + candidate.score;
             hits.push(Hit { conversation: index.conversation.clone(), entry, score, excerpt, line });
         }
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));

@@ -21,7 +21,7 @@ pub(super) struct Query<'a> {
 
 /// How literally a text holds a query, from worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Grade {
+pub(super) enum MatchQuality {
     Absent,
     IgnoringCase,
     InsideWord,
@@ -45,16 +45,16 @@ impl<'a> Query<'a> {
     }
 
     /// The most literal occurrence of the query in `text`.
-    pub(super) fn find_in(&self, text: &str) -> Option<(Grade, usize)> {
+    pub(super) fn find_in(&self, text: &str) -> Option<(MatchQuality, usize)> {
         let joined = |left: &str, right: &str| {
             left.ends_with(is_word_character) && right.starts_with(is_word_character)
         };
         let mut inside_word = None;
         for (at, _) in text.match_indices(self.text) {
             if !joined(&text[..at], self.text) && !joined(self.text, &text[at + self.text.len()..]) {
-                return Some((Grade::Exact, at));
+                return Some((MatchQuality::Exact, at));
             }
-            inside_word.get_or_insert((Grade::InsideWord, at));
+            inside_word.get_or_insert((MatchQuality::InsideWord, at));
         }
         inside_word.or_else(|| {
             let folded: String = if text.is_ascii() {
@@ -62,7 +62,7 @@ impl<'a> Query<'a> {
             } else {
                 text.chars().map(fold_case).collect()
             };
-            folded.find(&self.folded).map(|at| (Grade::IgnoringCase, at))
+            folded.find(&self.folded).map(|at| (MatchQuality::IgnoringCase, at))
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::index::{Found, Index};
+use super::index::{BlockPostings, Index};
 use super::query::Query;
 
 /// BM25's usual constants: how soon repeats stop counting, and how much length counts against an entry.
@@ -16,12 +16,12 @@ pub(super) struct Candidate {
     pub(super) entry: i64,
     /// From 0 up to, but not including, 1.
     pub(super) score: f64,
-    pub(super) prospect: Prospect,
+    pub(super) likelihood: MatchLikelihood,
 }
 
 /// What an entry's terms say of its holding the query literally, from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Prospect {
+pub(super) enum MatchLikelihood {
     /// It has every term.
     Likely,
     /// It lacks only terms from the query's ends.
@@ -38,7 +38,7 @@ struct Tally {
 }
 
 /// The weight of each of the query's terms: the fewer entries have it, the more.
-pub(super) fn weights(query: &Query<'_>, indexes: &[Index], found: &[Found]) -> Vec<f64> {
+pub(super) fn weights(query: &Query<'_>, indexes: &[Index], found: &[BlockPostings]) -> Vec<f64> {
     let entries: f64 = indexes.iter().map(|index| index.entries as f64).sum();
     let mut holders = vec![0.0; query.terms.len()];
     for (term, _) in found.iter().flat_map(|found| &found.postings) {
@@ -54,14 +54,14 @@ pub(super) fn weights(query: &Query<'_>, indexes: &[Index], found: &[Found]) -> 
 pub(super) fn candidates(
     query: &Query<'_>,
     indexes: &[Index],
-    found: &[Found],
+    found: &[BlockPostings],
     weights: &[f64],
 ) -> Vec<Candidate> {
     let total =
         |count: fn(&Index) -> u64| indexes.iter().map(|index| count(index) as f64).sum::<f64>().max(1.0);
     let usual_length = total(|index| index.terms) / total(|index| index.entries);
     let mut tallies = HashMap::<(i64, i64), Tally>::new();
-    for Found { conversation, postings } in found {
+    for BlockPostings { conversation, postings } in found {
         for &(term, posting) in postings {
             let damping = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * posting.length as f64 / usual_length;
             let count = posting.count as f64;
@@ -75,14 +75,14 @@ pub(super) fn candidates(
     let full_weight: f64 = weights.iter().sum();
     let essential_terms = query.essential.iter().filter(|&&essential| essential).count();
     let judge = |((conversation, entry), tally): (_, Tally)| {
-        let prospect = match (tally.terms == query.terms.len(), tally.essential_terms == essential_terms) {
-            (true, _) => Prospect::Likely,
-            (false, true) => Prospect::Possible,
-            (false, false) => Prospect::RuledOut,
+        let likelihood = match (tally.terms == query.terms.len(), tally.essential_terms == essential_terms) {
+            (true, _) => MatchLikelihood::Likely,
+            (false, true) => MatchLikelihood::Possible,
+            (false, false) => MatchLikelihood::RuledOut,
         };
         // Rounded, so that the order in which blocks arrive cannot break a tie.
         let score = f64::from((tally.bm25 / full_weight * tally.weight / full_weight) as f32);
-        Candidate { conversation, entry, score, prospect }
+        Candidate { conversation, entry, score, likelihood }
     };
     let mut candidates: Vec<_> = tallies.into_iter().map(judge).collect();
     candidates.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(b.entry.cmp(&a.entry)));

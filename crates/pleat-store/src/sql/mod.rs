@@ -41,7 +41,7 @@ pub(crate) trait Backend: Send + Sync {
 
     /// Runs a script in one transaction, or fails with [`StoreError::Conflict`] if one of its required
     /// statements changes no row. The script may be asked for again, to retry it.
-    fn transact<'a, S>(&self, care: Care, script: impl Fn() -> S) -> Result<()>
+    fn transact<'a, S>(&self, guarantee: Guarantee, script: impl Fn() -> S) -> Result<()>
     where
         S: IntoIterator<Item = Statement<'a>>;
 
@@ -75,7 +75,7 @@ pub(crate) trait Backend: Send + Sync {
 
 /// What a transaction needs beyond atomicity. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Care {
+pub(crate) enum Guarantee {
     /// It survives the death of the process.
     Ordinary,
     /// It survives a power cut.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pleat_core::Timestamp;
 
-use super::{Backend, Care, Param, applied, sql};
+use super::{Backend, Guarantee, Param, applied, sql};
 use crate::Result;
 use crate::records::Note;
 
@@ -31,14 +31,14 @@ pub(super) fn list(db: &impl Backend, prefix: &str, now: Timestamp) -> Result<Ve
 pub(super) fn put(db: &impl Backend, note: &Note) -> Result<()> {
     let text = "INSERT INTO notes (key, value, expires) VALUES (?1, ?2, ?3)
                 ON CONFLICT (key) DO UPDATE SET value = ?2, expires = ?3";
-    db.transact(Care::Ordinary, || [sql!(text, &note.key, &note.value, note.expires)])
+    db.transact(Guarantee::Ordinary, || [sql!(text, &note.key, &note.value, note.expires)])
 }
 
 /// Also clears away notes that expired long ago, since this is the one write that is told the time.
 pub(super) fn claim(db: &impl Backend, note: &Note, now: Timestamp) -> Result<bool> {
     let text = "INSERT INTO notes (key, value, expires) VALUES (?1, ?2, ?3)
                 ON CONFLICT (key) DO UPDATE SET value = ?2, expires = ?3 WHERE notes.expires <= ?4";
-    applied(db.transact(Care::Ordinary, || {
+    applied(db.transact(Guarantee::Ordinary, || {
         [
             sql!("DELETE FROM notes WHERE expires < ?1", now - GRACE),
             sql!(text, &note.key, &note.value, note.expires, now).required(),
@@ -48,5 +48,5 @@ pub(super) fn claim(db: &impl Backend, note: &Note, now: Timestamp) -> Result<bo
 
 /// Flushed, so that a revoked token does not come back after a power cut.
 pub(super) fn remove(db: &impl Backend, key: &str) -> Result<bool> {
-    applied(db.transact(Care::Flush, || [sql!("DELETE FROM notes WHERE key = ?1", key).required()]))
+    applied(db.transact(Guarantee::Flush, || [sql!("DELETE FROM notes WHERE key = ?1", key).required()]))
 }

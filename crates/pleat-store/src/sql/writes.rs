@@ -5,7 +5,7 @@
 
 use pleat_core::{Digest, Handle, Timestamp};
 
-use super::{Backend, Care, Param, Statement, applied, sql};
+use super::{Backend, Guarantee, Param, Statement, applied, sql};
 use crate::Result;
 use crate::records::{ConversationKey, Document, Entry, SendRecord, Write};
 
@@ -40,14 +40,14 @@ macro_rules! insert_entry {
 }
 
 pub(super) fn commit<B: Backend>(db: &B, writes: &[Write]) -> Result<()> {
-    let Some(care) = writes.iter().map(care_for).max() else { return Ok(()) };
-    let sweep = || (care == Care::Erase).then(sweep_blobs).into_iter().flatten();
-    db.transact(care, || writes.iter().flat_map(script::<B>).chain(sweep()))
+    let Some(guarantee) = writes.iter().map(guarantee_for).max() else { return Ok(()) };
+    let sweep = || (guarantee == Guarantee::Erase).then(sweep_blobs).into_iter().flatten();
+    db.transact(guarantee, || writes.iter().flat_map(script::<B>).chain(sweep()))
 }
 
 pub(super) fn record_reply(db: &impl Backend, key: &Digest, attempt: u32, reply: &[u8]) -> Result<()> {
     let text = "UPDATE sends SET reply = ?3 WHERE key = ?1 AND attempt = ?2";
-    db.transact(Care::Ordinary, || [sql!(text, *key, attempt, reply)])
+    db.transact(Guarantee::Ordinary, || [sql!(text, *key, attempt, reply)])
 }
 
 pub(super) fn forget(
@@ -55,7 +55,7 @@ pub(super) fn forget(
     key: &ConversationKey,
     idle_since: Option<Timestamp>,
 ) -> Result<bool> {
-    match db.transact(Care::Erase, || forget_script(key, idle_since)) {
+    match db.transact(Guarantee::Erase, || forget_script(key, idle_since)) {
         Err(error) if error.is_full_disk() => db.forget_without_room(key, idle_since),
         outcome => applied(outcome),
     }
@@ -84,13 +84,13 @@ pub(crate) fn claim_if_idle(key: &ConversationKey, idle_since: Option<Timestamp>
     sql!(text, &key.tenant, &key.id, idle_since).required()
 }
 
-fn care_for(write: &Write) -> Care {
+fn guarantee_for(write: &Write) -> Guarantee {
     if write.erase.derived || removes_entries(write) {
-        Care::Erase
+        Guarantee::Erase
     } else if write.flush {
-        Care::Flush
+        Guarantee::Flush
     } else {
-        Care::Ordinary
+        Guarantee::Ordinary
     }
 }
 

@@ -15,7 +15,7 @@ use super::file::sibling;
 use super::reserve::{RESERVE_BYTES, Reserve};
 use super::{failed, full, pragma};
 use crate::Result;
-use crate::sql::Care;
+use crate::sql::Guarantee;
 
 /// How far the file may lag behind the log. The rest of the reserve is for the log's index.
 const LONGEST_LAG: u64 = RESERVE_BYTES / 4 * 3;
@@ -64,14 +64,14 @@ impl Disk {
     }
 
     /// Fails if the file would have no room for a `transaction` that is about to commit.
-    pub(super) fn admit(&self, transaction: &Connection, care: Care) -> Result<Space> {
+    pub(super) fn admit(&self, transaction: &Connection, guarantee: Guarantee) -> Result<Space> {
         let lag = self.lag(transaction)?;
         if lag > LONGEST_LAG {
             // So that the room which the commit takes in the log is not counted as available.
             transaction.cache_flush().map_err(failed)?;
         }
         let available = self.available();
-        let needed = if care == Care::Erase || lag == 0 { lag } else { lag + LOG_ROOM };
+        let needed = if guarantee == Guarantee::Erase || lag == 0 { lag } else { lag + LOG_ROOM };
         if available < needed { Err(full()) } else { Ok(Space { available, lag }) }
     }
 

@@ -2,7 +2,7 @@
 
 mod disk;
 mod file;
-mod line;
+mod queue;
 mod removal;
 mod reserve;
 mod writer;
@@ -18,7 +18,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, ffi, params_from_iter};
 
 use self::disk::Disk;
 use self::writer::Writer;
-use crate::sql::{Backend, Care, Columns, Param, Row, Statement};
+use crate::sql::{Backend, Columns, Guarantee, Param, Row, Statement};
 use crate::{ConversationKey, Result, StoreError};
 
 const MOST_IDLE_READERS: usize = 8;
@@ -70,7 +70,7 @@ impl SqliteStore {
     }
 
     /// Runs a script that removes nothing, and so may not use the reserve.
-    fn add<'a, S>(&self, disk: &Disk, care: Care, script: impl Fn() -> S) -> Result<()>
+    fn add<'a, S>(&self, disk: &Disk, guarantee: Guarantee, script: impl Fn() -> S) -> Result<()>
     where
         S: IntoIterator<Item = Statement<'a>>,
     {
@@ -78,7 +78,7 @@ impl SqliteStore {
             return Err(full());
         }
         let attempt = || {
-            let outcome = self.writer.transact(care, &script);
+            let outcome = self.writer.transact(guarantee, &script);
             if outcome.as_ref().is_err_and(StoreError::is_full_disk) {
                 // The log may be what fills the disk, not least with this very script.
                 self.reclaim_log();
@@ -129,14 +129,14 @@ impl Backend for SqliteStore {
         })
     }
 
-    fn transact<'a, S>(&self, care: Care, script: impl Fn() -> S) -> Result<()>
+    fn transact<'a, S>(&self, guarantee: Guarantee, script: impl Fn() -> S) -> Result<()>
     where
         S: IntoIterator<Item = Statement<'a>>,
     {
         match &self.disk {
-            None => self.writer.transact(care, script),
-            Some(_) if care == Care::Erase => self.erase(script),
-            Some(disk) => self.add(disk, care, script),
+            None => self.writer.transact(guarantee, script),
+            Some(_) if guarantee == Guarantee::Erase => self.erase(script),
+            Some(disk) => self.add(disk, guarantee, script),
         }
     }
 

@@ -6,7 +6,7 @@ use pleat_core::Timestamp;
 
 use super::disk::{LOG_TURN, try_to_empty_log};
 use super::{SqliteStore, failed, pragma};
-use crate::sql::{Care, Statement, applied, claim_if_idle, forget_script, sql, sweep_blobs};
+use crate::sql::{Guarantee, Statement, applied, claim_if_idle, forget_script, sql, sweep_blobs};
 use crate::{ConversationKey, PATIENCE, Result, StoreError};
 
 const LOG_IN_USE: &str = "the change is made, but another open transaction keeps the removed text on disk: \
@@ -50,7 +50,7 @@ impl SqliteStore {
     where
         S: IntoIterator<Item = Statement<'a>>,
     {
-        let outcome = self.with_reserve(|| self.writer.transact(Care::Erase, &script));
+        let outcome = self.with_reserve(|| self.writer.transact(Guarantee::Erase, &script));
         // After a conflict too: it may be the repeat of a removal that could not empty the log.
         if matches!(outcome, Ok(()) | Err(StoreError::Conflict)) {
             self.shrink()?;

@@ -18,7 +18,7 @@ pub(super) struct Reserve {
 }
 
 /// The reserve's room is free until this is dropped. Its lock keeps other writers from refilling the file.
-pub(super) struct Loan(File);
+pub(super) struct ReserveLoan(File);
 
 impl Reserve {
     pub(super) fn of(store: &Path) -> Self {
@@ -38,9 +38,9 @@ impl Reserve {
     }
 
     /// `None` if there is no reserve to be had.
-    pub(super) fn lend(&self) -> Option<Loan> {
+    pub(super) fn lend(&self) -> Option<ReserveLoan> {
         let file = self.lock().ok()?;
-        file.set_len(0).ok().map(|()| Loan(file))
+        file.set_len(0).ok().map(|()| ReserveLoan(file))
     }
 
     fn create(&self) -> io::Result<()> {
@@ -66,7 +66,7 @@ impl Reserve {
     }
 }
 
-impl Drop for Loan {
+impl Drop for ReserveLoan {
     fn drop(&mut self) {
         // The next write makes up for whatever does not fit now.
         _ = fill(&self.0);

@@ -7,9 +7,9 @@ use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, Transaction, TransactionBehavior, params_from_iter};
 
 use super::disk::Disk;
-use super::line::{Front, Line, Turn};
+use super::queue::{Leader, WaitOutcome, WriteQueue};
 use super::{failed, full};
-use crate::sql::{Care, Statement};
+use crate::sql::{Guarantee, Statement};
 use crate::{Cause, PATIENCE, Result, StoreError};
 
 /// A script of more bytes is not copied for another thread to run.
@@ -23,21 +23,21 @@ const RESTING_CACHE: &str = "PRAGMA cache_size = -8192";
 pub(super) struct Writer {
     connection: Mutex<Connection>,
     disk: Option<Arc<Disk>>,
-    line: Line<Option<Copied>, Result<()>>,
+    queue: WriteQueue<Option<OwnedScript>, Result<()>>,
 }
 
 /// A script that any thread can run.
-struct Copied {
-    care: Care,
+struct OwnedScript {
+    guarantee: Guarantee,
     statements: Vec<Statement<'static>>,
 }
 
-type Leader<'a> = Front<'a, Option<Copied>, Result<()>>;
+type WriteLeader<'a> = Leader<'a, Option<OwnedScript>, Result<()>>;
 
 impl Writer {
     pub(super) fn new(connection: Connection, disk: Option<Arc<Disk>>) -> Result<Self, Cause> {
         connection.execute_batch(RESTING_CACHE)?;
-        Ok(Self { connection: connection.into(), disk, line: Line::new() })
+        Ok(Self { connection: connection.into(), disk, queue: WriteQueue::new() })
     }
 
     /// The connection, between two transactions.
@@ -45,19 +45,21 @@ impl Writer {
         self.connection.lock()
     }
 
-    /// Only another process can make this give up. A line that is merely long is no failure of the store.
-    pub(super) fn transact<'a, S>(&self, care: Care, script: impl Fn() -> S) -> Result<()>
+    /// Only another process can make this give up. A queue that is merely long is no failure of the store.
+    pub(super) fn transact<'a, S>(&self, guarantee: Guarantee, script: impl Fn() -> S) -> Result<()>
     where
         S: IntoIterator<Item = Statement<'a>>,
     {
         let deadline = Instant::now() + PATIENCE;
-        let front = match self.line.join(|| Copied::of(care, script())) {
-            Turn::Mine(front) => front,
-            Turn::Done(Some(outcome)) => return outcome,
-            Turn::Done(None) => return Err(StoreError::Backend("a bug in pleat stopped the write".into())),
+        let leader = match self.queue.join(|| OwnedScript::of(guarantee, script())) {
+            WaitOutcome::Leading(leader) => leader,
+            WaitOutcome::Done(Some(outcome)) => return outcome,
+            WaitOutcome::Done(None) => {
+                return Err(StoreError::Backend("a bug in pleat stopped the write".into()));
+            }
         };
-        let flushes =
-            care >= Care::Flush || front.is_followed_by(|next| next.as_ref().is_some_and(Copied::flushes));
+        let flushes = guarantee >= Guarantee::Flush
+            || leader.is_followed_by(|next| next.as_ref().is_some_and(OwnedScript::flushes));
         let mut connection = self.connection();
         connection.busy_timeout(deadline.saturating_duration_since(Instant::now())).map_err(failed)?;
         if flushes {
@@ -75,9 +77,9 @@ impl Writer {
             Ok(())
         };
         let admit = |transaction: &Transaction<'_>| {
-            self.disk.as_ref().map(|disk| disk.admit(transaction, care)).transpose()
+            self.disk.as_ref().map(|disk| disk.admit(transaction, guarantee)).transpose()
         };
-        let outcome = commit_with_followers(&mut connection, &front, flushes, own, admit);
+        let outcome = commit_with_followers(&mut connection, &leader, flushes, own, admit);
         if let (Some(disk), Ok(Some(space))) = (&self.disk, &outcome) {
             disk.catch_up(&connection, space);
         }
@@ -96,14 +98,14 @@ impl Writer {
 /// before the commit.
 fn commit_with_followers<T>(
     connection: &mut Connection,
-    front: &Leader<'_>,
+    leader: &WriteLeader<'_>,
     flushes: bool,
     own: impl FnOnce(&Transaction<'_>) -> Result<()>,
     admit: impl FnOnce(&Transaction<'_>) -> Result<T>,
 ) -> Result<T> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;
     own(&transaction)?;
-    let followers = front.take(|next| next.as_ref().is_some_and(|next| flushes || !next.flushes()));
+    let followers = leader.take(|next| next.as_ref().is_some_and(|next| flushes || !next.flushes()));
     let scripts = followers.iter().flat_map(|follower| &follower.work);
     let outcomes: Result<Vec<_>> = scripts.map(|script| script.run_or_undo(&transaction)).collect();
     let committed = outcomes.and_then(|outcomes| {
@@ -131,19 +133,19 @@ fn copy_of(error: &StoreError) -> StoreError {
     }
 }
 
-impl Copied {
+impl OwnedScript {
     /// A removal may take long, and so is never added to another's commit.
-    fn of<'a>(care: Care, script: impl IntoIterator<Item = Statement<'a>>) -> Option<Self> {
-        let mut room = if care == Care::Erase { 0 } else { LARGEST_COPY };
+    fn of<'a>(guarantee: Guarantee, script: impl IntoIterator<Item = Statement<'a>>) -> Option<Self> {
+        let mut room = if guarantee == Guarantee::Erase { 0 } else { LARGEST_COPY };
         let statements = script.into_iter().map(|statement| {
             room = room.checked_sub(statement.size())?;
             statement.into_owned()
         });
-        Some(Self { care, statements: statements.collect::<Option<_>>()? })
+        Some(Self { guarantee, statements: statements.collect::<Option<_>>()? })
     }
 
     fn flushes(&self) -> bool {
-        self.care >= Care::Flush
+        self.guarantee >= Guarantee::Flush
     }
 
     /// The script's own outcome, or an error that has ended the whole transaction, as a full disk may.
@@ -176,19 +178,19 @@ mod tests {
 
     const ADD: &str = "INSERT INTO numbers VALUES (?1, zeroblob(?2)) ON CONFLICT DO NOTHING";
 
-    /// Adds each script's numbers with `bytes` beside them. All wait in line, in order, before the first runs.
-    fn in_one_line(writer: &Writer, scripts: &[&[i64]], bytes: i64) -> Vec<Result<(), String>> {
-        let Turn::Mine(front) = writer.line.join(|| None) else { panic!("the line is empty") };
+    /// Adds each script's numbers with `bytes` beside them. All wait in the queue, in order, before the first runs.
+    fn in_one_queue(writer: &Writer, scripts: &[&[i64]], bytes: i64) -> Vec<Result<(), String>> {
+        let WaitOutcome::Leading(leader) = writer.queue.join(|| None) else { panic!("the queue is empty") };
         thread::scope(|scope| {
             let mut threads = Vec::new();
             for numbers in scripts {
                 let script = move || numbers.iter().map(move |number| sql!(ADD, *number, bytes).required());
-                threads.push(scope.spawn(move || writer.transact(Care::Ordinary, script)));
-                while front.followers() < threads.len() {
+                threads.push(scope.spawn(move || writer.transact(Guarantee::Ordinary, script)));
+                while leader.followers() < threads.len() {
                     thread::yield_now();
                 }
             }
-            drop(front);
+            drop(leader);
             threads
                 .into_iter()
                 .map(|thread| thread.join().unwrap().map_err(|error| error.to_string()))
@@ -210,7 +212,7 @@ mod tests {
     #[test]
     fn a_conflict_undoes_its_own_script_and_no_other_of_the_commit() {
         let writer = writer();
-        let outcomes = in_one_line(&writer, &[&[1, 1], &[2], &[3, 2], &[4, 3]], 0);
+        let outcomes = in_one_queue(&writer, &[&[1, 1], &[2], &[3, 2], &[4, 3]], 0);
         let conflict = Err(StoreError::Conflict.to_string());
         assert_eq!(outcomes, [conflict.clone(), Ok(()), conflict, Ok(())]);
         assert_eq!(numbers(&writer).unwrap(), "2,4,3");
@@ -220,7 +222,7 @@ mod tests {
     fn when_the_disk_fills_in_a_shared_commit_each_hears_the_truth() {
         let writer = writer();
         writer.connection().pragma_update(None, "max_page_count", 64).unwrap();
-        let outcomes = in_one_line(&writer, &[&[1], &[2], &[3], &[4]], 100_000);
+        let outcomes = in_one_queue(&writer, &[&[1], &[2], &[3], &[4]], 100_000);
 
         assert_eq!(outcomes[3], Err("the store failed: database or disk is full".to_owned()));
         let applied = (1..).zip(&outcomes).filter(|(_, outcome)| outcome.is_ok()).map(|(n, _)| n.to_string());
@@ -230,11 +232,11 @@ mod tests {
     #[test]
     fn a_write_outwaits_the_patience_behind_others_of_its_own_process() {
         let writer = writer();
-        let Turn::Mine(front) = writer.line.join(|| None) else { panic!("the line is empty") };
+        let WaitOutcome::Leading(leader) = writer.queue.join(|| None) else { panic!("the queue is empty") };
         thread::scope(|scope| {
-            let late = scope.spawn(|| writer.transact(Care::Flush, || [sql!(ADD, 7_i64, 0_i64)]));
+            let late = scope.spawn(|| writer.transact(Guarantee::Flush, || [sql!(ADD, 7_i64, 0_i64)]));
             thread::sleep(PATIENCE.mul_f64(1.1));
-            drop(front);
+            drop(leader);
             late.join().unwrap().unwrap();
         });
         assert_eq!(numbers(&writer).unwrap(), "7");

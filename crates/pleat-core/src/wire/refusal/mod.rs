@@ -4,18 +4,18 @@
 //! the server itself says, and each sentence is judged by its subject, by whether it speaks of excess, and by
 //! whether it names a limit other than the window.
 
-mod complaint;
-mod figures;
+mod server_text;
+mod stated_sizes;
 #[cfg(test)]
 mod tests;
-mod words;
+mod vocabulary;
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use self::figures::Figures;
-use self::words::{
+use self::stated_sizes::StatedSizes;
+use self::vocabulary::{
     ALLOWANCE, ATTACHMENT, BODY, BYTES, EXCESS, INPUT, MACHINE, MEASURE, NO_ROOM_LEFT, ONE_FIELD, OUTPUT,
     PROMPT, SENTENCE_END, SETTING, WINDOW,
 };
@@ -51,7 +51,7 @@ pub fn classify(status: Option<u16>, body: &[u8]) -> Refusal {
     if matches!(status, Some(401 | 402)) {
         return Refusal::Other;
     }
-    let said = complaint::read(body);
+    let said = server_text::read(body);
     stale_thinking(&said)
         .or_else(|| overflow(status, &said))
         .or_else(|| too_many_bytes(status, &said))
@@ -68,17 +68,18 @@ fn stale_thinking(said: &str) -> Option<Refusal> {
 }
 
 fn overflow(status: Option<u16>, said: &str) -> Option<Refusal> {
-    let figures = Figures::read(said);
+    let sizes = StatedSizes::read(said);
     // "Too many tokens" is also how a rate limit speaks; only naming the window outweighs signs of one.
-    let rationed = status == Some(429) || ALLOWANCE.is_match(said);
+    let is_rate_limited = status == Some(429) || ALLOWANCE.is_match(said);
     let is_prompt_size = |sentence: &str| PROMPT.is_match(sentence) && MEASURE.is_match(sentence);
-    let is_subject = |sentence: &str| WINDOW.is_match(sentence) || (!rationed && is_prompt_size(sentence));
-    let is_excess = |sentence: &str| EXCESS.is_match(sentence) || figures.exceed_limit();
+    let is_subject =
+        |sentence: &str| WINDOW.is_match(sentence) || (!is_rate_limited && is_prompt_size(sentence));
+    let is_excess = |sentence: &str| EXCESS.is_match(sentence) || sizes.exceed_limit();
     let claimed = SENTENCE_END
         .split(said)
         .any(|sentence| is_subject(sentence) && is_excess(sentence) && !names_another_limit(sentence));
-    let overflowed = (claimed || NO_ROOM_LEFT.is_match(said)) && !figures.output_alone_fills_limit();
-    overflowed.then_some(Refusal::Overflow { limit: figures.limit, used: figures.used })
+    let overflowed = (claimed || NO_ROOM_LEFT.is_match(said)) && !sizes.output_alone_fills_limit();
+    overflowed.then_some(Refusal::Overflow { limit: sizes.limit, used: sizes.used })
 }
 
 fn names_another_limit(sentence: &str) -> bool {
@@ -98,7 +99,7 @@ fn too_many_bytes(status: Option<u16>, said: &str) -> Option<Refusal> {
     let claimed = status == Some(413) || SENTENCE_END.split(said).any(is_about_a_large_body);
     let vetoed = ALLOWANCE.is_match(said)
         || excesses.any(|sentence| is_of_one_part(sentence) && !BODY.is_match(sentence));
-    (claimed && !vetoed).then(|| Refusal::TooManyBytes { limit: figures::byte_limit(said) })
+    (claimed && !vetoed).then(|| Refusal::TooManyBytes { limit: stated_sizes::byte_limit(said) })
 }
 
 fn is_about_a_large_body(sentence: &str) -> bool {

@@ -11,14 +11,14 @@ use crate::text::pattern::pattern;
 const SMALLEST_WINDOW: Tokens = Tokens(128);
 
 /// The token counts in an error.
-pub(super) struct Figures {
+pub(super) struct StatedSizes {
     pub(super) limit: Option<Tokens>,
     pub(super) used: Option<Tokens>,
     output: Option<Tokens>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Meaning {
+enum NumberMeaning {
     Unrelated,
     Limit,
     /// The whole prompt.
@@ -31,53 +31,56 @@ enum Meaning {
 }
 
 /// Patterns over a number's surroundings, with `#` in its place. The first that matches decides.
-const READINGS: &[(Meaning, &str)] = &[
-    (Meaning::Unrelated, r"#\)? ?(?:char|bytes|[kmg]i?b\b|draft|sec|%)|#[.-][0-9]|[a-z0-9][-./\[]#"),
-    (Meaning::Unrelated, r"\b(?:by|code|status|error|value|bound for)[:= ]*#|\[#,|(?:^|\n)#\n| -#"),
+const NUMBER_RULES: &[(NumberMeaning, &str)] = &[
+    (NumberMeaning::Unrelated, r"#\)? ?(?:char|bytes|[kmg]i?b\b|draft|sec|%)|#[.-][0-9]|[a-z0-9][-./\[]#"),
+    (NumberMeaning::Unrelated, r"\b(?:by|code|status|error|value|bound for)[:= ]*#|\[#,|(?:^|\n)#\n| -#"),
     (
-        Meaning::InputPart,
+        NumberMeaning::InputPart,
         r"# (?:tokens )?(?:of \w+ input|(?:in|from) (?:the|your) (?:mess|prompt|input|func|tool)|messages \+)",
     ),
     (
-        Meaning::Output,
+        NumberMeaning::Output,
         r"# (?:tokens )?(?:in|for) the (?:completion|output)|# (?:output|completion|max_\w*tokens)",
     ),
-    (Meaning::Limit, r"(?:[>≤]|<=?) ?#|\[[0-9]+, ?#\]"),
-    (Meaning::Output, r"max_(?:completion_|output_|new_)?tokens(?: is too large| of)?[:= (]*#|[0-9] \+ #"),
-    (Meaning::Input, r"# \+ [0-9]|prompt_tokens[:= ]*#"),
+    (NumberMeaning::Limit, r"(?:[>≤]|<=?) ?#|\[[0-9]+, ?#\]"),
     (
-        Meaning::Size,
+        NumberMeaning::Output,
+        r"max_(?:completion_|output_|new_)?tokens(?: is too large| of)?[:= (]*#|[0-9] \+ #",
+    ),
+    (NumberMeaning::Input, r"# \+ [0-9]|prompt_tokens[:= ]*#"),
+    (
+        NumberMeaning::Size,
         r"#(?: tokens)?\)?,? (?:>|exceed|(?:is|which is) (?:longer|greater|larger|more|over|too))",
     ),
-    (Meaning::Limit, r"#[ -](?:tokens?[ -])?(?:maximum|max\b|limit|context|window)"),
+    (NumberMeaning::Limit, r"#[ -](?:tokens?[ -])?(?:maximum|max\b|limit|context|window)"),
     (
-        Meaning::Limit,
+        NumberMeaning::Limit,
         concat!(
             r"(?:context[ _](?:length|size|window)|context|limit|allowed|maximum|max|at most|up to|than|n_ctx",
             r"|supports|holds|max\w*_(?:len|length|input_tokens)|exceeds?|最大长度|上限|限制)",
             r"(?:[ :=(]|\b(?:is|of|only|the|for|this|model|input|prompt|sequence|length|size|number|tokens?)\b)*#",
         ),
     ),
-    (Meaning::Input, r"# (?:inputs?|prompt) tokens"),
+    (NumberMeaning::Input, r"# (?:inputs?|prompt) tokens"),
     (
-        Meaning::Size,
+        NumberMeaning::Size,
         r"# tokens|(?:requested|resulted in|contains|has|got|given|count|long|length|tokens|n_keep)(?:[ :=(]|is|of|about)*#",
     ),
 ];
 
-impl Figures {
+impl StatedSizes {
     pub(super) fn read(said: &str) -> Self {
         let numbers = numbers(said);
         let all = |wanted| numbers.iter().filter(move |(meaning, _)| *meaning == wanted).map(|&(_, n)| n);
-        let mut parts: Vec<_> = all(Meaning::InputPart).collect();
+        let mut parts: Vec<_> = all(NumberMeaning::InputPart).collect();
         // A gateway may repeat the message that it wraps.
         parts.sort_unstable();
         parts.dedup();
         let parts = parts.into_iter().reduce(|sum, part| sum + part);
         Self {
-            limit: all(Meaning::Limit).find(|&limit| limit >= SMALLEST_WINDOW),
-            used: parts.or_else(|| all(Meaning::Input).chain(all(Meaning::Size)).next()),
-            output: all(Meaning::Output).next(),
+            limit: all(NumberMeaning::Limit).find(|&limit| limit >= SMALLEST_WINDOW),
+            used: parts.or_else(|| all(NumberMeaning::Input).chain(all(NumberMeaning::Size)).next()),
+            output: all(NumberMeaning::Output).next(),
         }
     }
 
@@ -91,10 +94,10 @@ impl Figures {
     }
 }
 
-fn numbers(said: &str) -> Vec<(Meaning, Tokens)> {
+fn numbers(said: &str) -> Vec<(NumberMeaning, Tokens)> {
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u:\b)([0-9]+)(k?)(?-u:\b)"));
-    static RULES: LazyLock<Vec<(Meaning, Regex)>> =
-        LazyLock::new(|| READINGS.iter().map(|&(meaning, rule)| (meaning, pattern(rule))).collect());
+    static RULES: LazyLock<Vec<(NumberMeaning, Regex)>> =
+        LazyLock::new(|| NUMBER_RULES.iter().map(|&(meaning, rule)| (meaning, pattern(rule))).collect());
     // MiniMax ends its message with an error code, just where others put the limit.
     let said = said.replace("(2013)", "").replace('#', " ");
     let read = |found: regex::Captures<'_>| {

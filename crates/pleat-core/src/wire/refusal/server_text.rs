@@ -10,12 +10,12 @@ use serde_json::Value;
 use crate::text::pattern::pattern;
 use crate::wire::reply::lenient;
 
-/// No complaint is longer; what goes on past this is an echo or a stack trace.
+/// No error message is longer; what goes on past this is an echo or a stack trace.
 const MAX_BYTES: usize = 8 * 1024;
 const MAX_DEPTH: usize = 16;
 
-/// Fields that hold the complaint, or another envelope. Any other field may hold the request.
-static SPEAKING_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+/// Fields that hold the message, or another envelope. Any other field may hold the request.
+static MESSAGE_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?i)^(?:(?:inner|original|provider|upstream)_?)?(?:errors?|err|status|exception)?_?",
         r"(?:message|msg|details?|description|reason|cause|title|raw|metadata|response|base_resp|body|data)?$",
@@ -76,7 +76,7 @@ fn read_field(name: &str, value: &Value, depth: usize, said: &mut String) {
             said.push_str(&head(code).replace('_', " "));
             said.push('\n');
         }
-        _ if SPEAKING_FIELD.is_match(name) => read_value(value, depth + 1, said),
+        _ if MESSAGE_FIELD.is_match(name) => read_value(value, depth + 1, said),
         _ => {}
     }
 }
