@@ -271,7 +271,7 @@ def test_the_users_own_http_client_still_does_the_sending(http):
 
 def test_only_the_engine_that_wrap_makes_for_itself_drops_conversations(monkeypatch):
     engines = []
-    monkeypatch.setattr("pleat_context._wrap.folding_client", lambda _, engine, *_: engines.append(engine))
+    monkeypatch.setattr("pleat_context._wrap.folding_client", lambda _, engine, *__: engines.append(engine))
     for engine in (None, Engine()):
         wrap(openai.OpenAI(api_key="dummy", base_url="http://127.0.0.1"), engine)
 
