@@ -1,6 +1,5 @@
 //! The provider's side of a replay: it counts each prompt, and keeps the latest in a cache that expires.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use pleat_context::internal::{Envelope, Head, HeadId, Item, O200k, Request};
@@ -19,7 +18,7 @@ pub(super) struct SimulatedProvider {
     cache_lifetime: Duration,
     cached: CachedPrompt,
     /// The items of the latest body, so that the next need not parse and count them again.
-    parsed: Option<Arc<[Item]>>,
+    parsed: Option<Request>,
     summaries: Vec<Usage>,
 }
 
@@ -42,14 +41,14 @@ impl SimulatedProvider {
             token_ratio: recording.profile.token_ratio,
             cache_lifetime: recording.profile.cache_lifetime,
             cached: CachedPrompt::default(),
-            parsed: Some(Arc::clone(recording.request.items())),
+            parsed: Some(recording.request.clone()),
             summaries: Vec::new(),
         }
     }
 
     pub(super) fn read(&mut self, body: &[u8]) -> Result<Request, RequestError> {
-        let request = Request::parse_reusing(self.dialect, body, |_| self.parsed.take())?;
-        self.parsed = Some(Arc::clone(request.items()));
+        let request = Request::parse_reusing(self.dialect, body, None, |_| self.parsed.take())?;
+        self.parsed = Some(request.clone());
         Ok(request)
     }
 

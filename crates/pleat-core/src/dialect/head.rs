@@ -36,6 +36,13 @@ pub struct HeadId {
 impl Head {
     /// Its identity.
     pub fn id(&self) -> HeadId {
+        let leading = || self.items.iter().map(|item| *item.id());
+        let (first_leading, id) =
+            self.envelope.findings().head_id.get_or_init(|| (leading().collect(), self.hashed()));
+        if leading().eq(first_leading.iter().copied()) { id.clone() } else { self.hashed() }
+    }
+
+    fn hashed(&self) -> HeadId {
         let raw = |value: Option<_>| value.map_or("", Json::raw).as_bytes();
         let prompt = self.format().prompt_fields(&self.envelope).into_iter().map(raw);
         let system: Vec<_> = prompt.chain(self.items.iter().map(|item| &item.id().0[..])).collect();
@@ -81,10 +88,11 @@ impl Head {
 
     /// This head as its provider accepts it.
     pub fn repaired(&self) -> Cow<'_, Self> {
+        let repair = || surrogates::repair(self.envelope.json().raw());
         if edit::refuses_lone_surrogates(self.envelope.dialect())
-            && let Cow::Owned(text) = surrogates::repair(self.envelope.json().raw())
+            && *self.envelope.findings().has_lone_surrogate.get_or_init(|| matches!(repair(), Cow::Owned(_)))
         {
-            return Cow::Owned(self.with_envelope(self.envelope.respelled(&text)));
+            return Cow::Owned(self.with_envelope(self.envelope.respelled(&repair())));
         }
         Cow::Borrowed(self)
     }

@@ -115,9 +115,10 @@ fn parse(
     let dialect = options.dialect.map_or_else(|| dialect::detect(body), Ok)?;
     let root = root(engine, dialect, options);
     let mut earlier = None;
-    let request = Request::parse_reusing(dialect, body, |history| {
+    let like = engine.shared.recent.envelope_that_opens(body);
+    let request = Request::parse_reusing(dialect, body, like.as_ref(), |history| {
         earlier = engine.shared.recent.find(&root, history);
-        earlier.as_ref().map(|earlier| Arc::clone(&earlier.items))
+        earlier.as_ref().map(|earlier| earlier.request.clone())
     })?;
     Ok((root, request, earlier))
 }

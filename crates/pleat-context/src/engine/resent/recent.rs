@@ -11,7 +11,7 @@ use pleat_core::Digest;
 use pleat_core::history::chain::Chain;
 use pleat_core::history::continuity::EditedHistory;
 use pleat_core::history::item::Item;
-use pleat_core::wire::request::Request;
+use pleat_core::wire::request::{Envelope, Request};
 
 use crate::log::InForce;
 
@@ -40,7 +40,7 @@ struct Held {
 /// One request, parsed, linked and decided.
 pub(super) struct Remembered {
     root: Digest,
-    pub(super) items: Arc<[Item]>,
+    pub(super) request: Request,
     links: Vec<Digest>,
     pub(super) outcome: Outcome,
     /// The offset from the first item, and the index, of an item near the end that should come again.
@@ -78,10 +78,16 @@ impl Recent {
         newest.into_iter().find(|known| known.has_last_reply_in(end)).or(in_place)
     }
 
+    /// The envelope of a recent request that is the same as `body` up to its history.
+    pub(super) fn envelope_that_opens(&self, body: &[u8]) -> Option<Envelope> {
+        let newest: Vec<_> = self.0.lock().newest_first.iter().take(SEARCHED_REQUESTS).cloned().collect();
+        newest.iter().map(|known| known.request.envelope()).find(|envelope| envelope.opens(body)).cloned()
+    }
+
     /// Like [`find`](Self::find), for a request that is parsed already.
     pub(super) fn find_parsed(&self, root: &Digest, items: &[Item]) -> Option<Arc<Remembered>> {
         let has_landmark =
-            |known: &Remembered| known.items.get(known.landmark.1) == items.get(known.landmark.1);
+            |known: &Remembered| known.request.items().get(known.landmark.1) == items.get(known.landmark.1);
         self.0.lock().newest_first.iter().find(|known| known.root == *root && has_landmark(known)).cloned()
     }
 
@@ -122,8 +128,8 @@ impl Held {
 
 impl Remembered {
     pub(super) fn new(root: Digest, request: &Request, links: Vec<Digest>, outcome: Outcome) -> Self {
-        let items = Arc::clone(request.items());
-        let index = settled(&items);
+        let items = request.items();
+        let index = settled(items);
         let separator = request.envelope().separator().len();
         let offset = items[..index].iter().map(|item| item.raw().len() + separator).sum();
         let overlay = &outcome.in_force.overlay;
@@ -134,8 +140,9 @@ impl Remembered {
             .chain(overlay.fold.iter().map(|fold| &fold.checkpoint));
         let size = |item: &Item| item.raw().len() + ITEM_OVERHEAD;
         let edited = outcome.edited.iter().flat_map(|history| history.earlier_forms());
-        let bytes = items.iter().chain(decided).chain(edited).map(size).sum();
-        Self { root, items, links, outcome, landmark: (offset, index), bytes }
+        let bytes = items.iter().chain(decided).chain(edited).map(size).sum::<usize>()
+            + request.envelope().json().raw().len();
+        Self { root, request: request.clone(), links, outcome, landmark: (offset, index), bytes }
     }
 
     /// The links of this request that also hold for `chain`.
@@ -149,19 +156,19 @@ impl Remembered {
     }
 
     fn chain(&self) -> Chain<'_> {
-        Chain::new(&self.items[self.items.len() - self.links.len()..], &self.links)
+        Chain::new(&self.request.items()[self.request.items().len() - self.links.len()..], &self.links)
     }
 
     fn has_landmark_in(&self, history: &[u8]) -> bool {
         let (offset, index) = self.landmark;
         history
             .get(offset..)
-            .zip(self.items.get(index))
+            .zip(self.request.items().get(index))
             .is_some_and(|(rest, item)| rest.starts_with(item.raw().as_bytes()))
     }
 
     fn has_last_reply_in(&self, bytes: &[u8]) -> bool {
-        let reply = self.items.iter().rfind(|item| item.reply_id().is_some() && !item.has_mark());
+        let reply = self.request.items().iter().rfind(|item| item.reply_id().is_some() && !item.has_mark());
         let needle = reply
             .map(|reply| reply.raw().as_bytes())
             .map(|raw| &raw[raw.len().saturating_sub(NEEDLE_BYTES)..]);

@@ -55,7 +55,7 @@ impl RequestFormat for Messages {
     }
 
     fn fields(&self, envelope: &Envelope, items: &[Item]) -> Fields {
-        fields::read(&envelope.members(), items, None)
+        fields::read(envelope, items, None)
     }
 
     fn with_output_limit(&self, envelope: &Envelope, limit: Tokens) -> Envelope {

@@ -38,8 +38,9 @@ const REPLY_SHAPING: &[&str] = &[
     "structured_outputs",
 ];
 
-/// What `body` asks for. `retention` is the lifetime that it gives cache entries for which it states no other.
-pub(in crate::dialect) fn read(body: &Object<'_>, items: &[Item], retention: Option<Json<'_>>) -> Fields {
+/// What `envelope` asks for. `retention` is the lifetime that it gives cache entries for which it states no other.
+pub(in crate::dialect) fn read(envelope: &Envelope, items: &[Item], retention: Option<Json<'_>>) -> Fields {
+    let body = &envelope.members();
     let continues_thread = body.get("thread").is_some_and(|thread| thread.object().text("type") != "create");
     Fields {
         model: body.text("model").into_owned(),
@@ -48,7 +49,7 @@ pub(in crate::dialect) fn read(body: &Object<'_>, items: &[Item], retention: Opt
         thinking_budget: thinking_budget(body).map(Tokens),
         continues_on_server: body.has("previous_response_id") || body.has("conversation") || continues_thread,
         asks_for_compaction: asks_for_compaction(body),
-        has_hosted_tools: has_hosted_tools(body),
+        has_hosted_tools: *envelope.findings().has_hosted_tools.get_or_init(|| has_hosted_tools(body)),
         cache_lifetime: cache_lifetime(body, items.last(), retention),
     }
 }

@@ -44,7 +44,7 @@ pub(in crate::dialect) fn image_tokens(size: ImageSize) -> Tokens {
 
 pub(in crate::dialect) fn read_fields(envelope: &Envelope, items: &[Item]) -> Fields {
     let body = envelope.members();
-    fields::read(&body, items, body.get("prompt_cache_retention"))
+    fields::read(envelope, items, body.get("prompt_cache_retention"))
 }
 
 pub(in crate::dialect) fn with_instructions(head: &Head, text: &str) -> Head {

@@ -2,10 +2,12 @@
 
 mod split;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use crate::Digest;
 use crate::dialect::Dialect;
 use crate::dialect::api::UrlFields;
+use crate::dialect::head::HeadId;
 use crate::history::item::{Item, ItemError, MAX_DEPTH};
 use crate::history::message::Role;
 use crate::wire::json::{IndexedObject, Json, Object, scan};
@@ -35,6 +37,23 @@ pub struct Envelope {
     /// What the client writes between items.
     separator: String,
     url_fields: UrlFields,
+    findings: Arc<Findings>,
+}
+
+/// What has been worked out from an envelope's text. It can hold 200 KB of tools, and comes again with every call.
+#[derive(Debug, Default)]
+pub(crate) struct Findings {
+    pub(crate) has_lone_surrogate: OnceLock<bool>,
+    pub(crate) has_hosted_tools: OnceLock<bool>,
+    /// The identities of the leading items that it first came with, and the id of that head.
+    pub(crate) head_id: OnceLock<(Vec<Digest>, HeadId)>,
+}
+
+/// They follow from the text, so they never tell two envelopes apart.
+impl PartialEq for Findings {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// Why some bytes are not a request.
@@ -85,21 +104,23 @@ pub enum RequestError {
 impl Request {
     /// Parses `body`.
     pub fn parse(dialect: Dialect, body: &[u8]) -> Result<Self, RequestError> {
-        Self::parse_reusing(dialect, body, |_| None)
+        Self::parse_reusing(dialect, body, None, |_| None)
     }
 
     /// Parses `body`, taking over each item that an earlier request has too, byte for byte.
-    /// `earlier` picks that request, given the bytes from the first item on.
+    /// `earlier` picks that request, given the bytes from the first item on. Its envelope is taken over too
+    /// if it is the same, and so is `like`, which also spares the search for the history if it [opens](Envelope::opens) the body.
     pub fn parse_reusing(
         dialect: Dialect,
         body: &[u8],
-        earlier: impl FnOnce(&[u8]) -> Option<Arc<[Item]>>,
+        like: Option<&Envelope>,
+        earlier: impl FnOnce(&[u8]) -> Option<Self>,
     ) -> Result<Self, RequestError> {
         if body.len() > MAX_BYTES {
             return Err(RequestError::TooLarge);
         }
         // Splitting sees pieces only. A syntax error is better reported against the whole body.
-        split::split(dialect, body, earlier).map_err(|fault| match (fault, validate(body)) {
+        split::split(dialect, body, like, earlier).map_err(|fault| match (fault, validate(body)) {
             (_, Err(whole @ (RequestError::Syntax { .. } | RequestError::Encoding { .. }))) => whole,
             (fault, _) => fault,
         })
@@ -147,6 +168,15 @@ impl Envelope {
     /// The request's dialect.
     pub fn dialect(&self) -> Dialect {
         self.dialect
+    }
+
+    /// Whether `body` is the same as this up to its history.
+    pub fn opens(&self, body: &[u8]) -> bool {
+        body.starts_with(&self.body.text().as_bytes()[..self.gap])
+    }
+
+    pub(crate) fn findings(&self) -> &Findings {
+        &self.findings
     }
 
     /// What the client writes between items.
@@ -254,11 +284,19 @@ mod tests {
     #[test]
     fn items_that_an_earlier_request_had_are_not_parsed_again() {
         let body = |first| format!(r#"{{"messages":[{{"role":"{first}"}},{{"role":"user"}}]}}"#);
-        let earlier = Request::parse(Dialect::Chat, body("a").as_bytes()).unwrap().items().clone();
-        let later =
-            Request::parse_reusing(Dialect::Chat, body("bb").as_bytes(), |_| Some(earlier.clone())).unwrap();
+        let earlier = Request::parse(Dialect::Chat, body("a").as_bytes()).unwrap();
+        let parse = |body: &str| {
+            Request::parse_reusing(Dialect::Chat, body.as_bytes(), Some(earlier.envelope()), |_| {
+                Some(earlier.clone())
+            })
+        };
+        let later = parse(&body("bb")).unwrap();
         assert_eq!(later.items()[0].raw(), r#"{"role":"bb"}"#);
-        assert!(std::ptr::eq(later.items()[1].raw(), earlier[1].raw()));
+        assert!(std::ptr::eq(later.items()[1].raw(), earlier.items()[1].raw()));
+        assert!(std::ptr::eq(later.envelope().json().raw(), earlier.envelope().json().raw()));
+
+        // What follows the history is still checked.
+        assert!(parse(&body("a").replace("]}", r#"],"messages":[]}"#)).is_err());
     }
 
     #[test]

@@ -1,5 +1,5 @@
-//! Splits a body at its history. An agent resends everything with each call, so an item that was seen before
-//! costs one comparison of bytes here, and nothing more.
+//! Splits a body at its history. An agent resends everything with each call, so an item or an envelope that was
+//! seen before costs one comparison of bytes here, and nothing more.
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -16,14 +16,26 @@ use crate::wire::json::scan::{self, skip_space};
 pub(super) fn split(
     dialect: Dialect,
     body: &[u8],
-    earlier: impl FnOnce(&[u8]) -> Option<Arc<[Item]>>,
+    like: Option<&Envelope>,
+    earlier: impl FnOnce(&[u8]) -> Option<Request>,
 ) -> Result<Request, RequestError> {
-    match dialect.format().find_history(body).ok_or(RequestError::NoHistory(dialect))? {
+    let like = like.filter(|like| like.dialect == dialect && like.opens(body));
+    let bracket = like.map(|like| HistoryPlace::Array(body[..like.gap].trim_ascii_end().len() - 1));
+    match bracket.or_else(|| dialect.format().find_history(body)).ok_or(RequestError::NoHistory(dialect))? {
         HistoryPlace::Array(start) => {
             let first = skip_space(body, start + 1);
-            let known = earlier(&body[first..]).unwrap_or_default();
-            let parsed = read_items(dialect, body, first, &known)?;
-            let envelope = envelope(dialect, &[&body[..first]], &[&body[parsed.end..]], parsed.separator)?;
+            let earlier = earlier(&body[first..]);
+            let parsed = read_items(dialect, body, first, earlier.as_ref().map_or(&[], |it| &it.items))?;
+            let (before, after) = (&body[..first], &body[parsed.end..]);
+            let is_same = |known: &&Envelope| {
+                let (own_before, own_after) = known.body.text().as_bytes().split_at(known.gap);
+                (known.dialect, own_after, known.separator.as_bytes(), own_before)
+                    == (dialect, after, parsed.separator, before)
+            };
+            let envelope = match earlier.iter().map(Request::envelope).chain(like).find(is_same) {
+                Some(known) => Envelope { url_fields: UrlFields::default(), ..known.clone() },
+                None => envelope(dialect, &[before], &[after], parsed.separator)?,
+            };
             Ok(Request { envelope, items: parsed.items.into() })
         }
         HistoryPlace::Shorthand { span, item } => {
@@ -107,5 +119,12 @@ fn envelope(
         return Err(RequestError::NoHistory(dialect));
     }
     let separator = String::from_utf8_lossy(separator).into_owned();
-    Ok(Envelope { dialect, body: Arc::new(body), gap, separator, url_fields: UrlFields::default() })
+    Ok(Envelope {
+        dialect,
+        body: Arc::new(body),
+        gap,
+        separator,
+        url_fields: UrlFields::default(),
+        findings: Arc::default(),
+    })
 }
