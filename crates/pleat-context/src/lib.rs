@@ -47,6 +47,8 @@ mod log;
 mod namespace;
 mod report;
 mod summarizer;
+#[cfg(feature = "tokenizer")]
+mod tokenizer;
 
 pub use pleat_core::history::item::ItemError;
 pub use pleat_core::history::message::Role;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clap::builder::NonEmptyStringValueParser;
 use pleat_context::archive::Archive;
-use pleat_context::internal::owner_of;
+use pleat_context::internal::{O200k, owner_of};
 use pleat_context::store::Store;
 use pleat_context::{Config, Engine};
 
@@ -53,7 +53,8 @@ impl ArchiveFlags {
         let config = self.store.config.load()?;
         let store = open(&self.store, &config)?;
         let newest = store.conversations(None, NEWEST)?;
-        let engine = Engine::builder().store(store).config(config).build()?;
+        // The archive counts nothing, and a configured tokenizer takes time to load.
+        let engine = Engine::builder().store(store).config(config).counter(Arc::new(O200k)).build()?;
         let tenant = self.tenant.as_deref().unwrap_or_default();
         let owners: Vec<_> = newest.iter().map(|conversation| owner_of(&conversation.key)).collect();
         if self.tenant.is_none() && owners.iter().any(|(tenant, _)| !tenant.is_empty()) {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pleat_context::archive::Archive;
-use pleat_context::internal::Assumptions;
+use pleat_context::internal::{Assumptions, O200k};
 use pleat_context::{Config, ConfigError, Engine, Policy, PrepareOptions, Tokens, Usage};
 
 use self::needs::VisibleFragments;
@@ -120,7 +120,12 @@ fn engine(
 ) -> Result<Engine, ReplayError> {
     let (mut config, provider) = (config.clone(), Arc::clone(provider));
     config.set("policy", policy.as_str())?;
-    Ok(Engine::builder().config(config).clock(move || provider.lock().now).build()?)
+    // The simulated provider bills by this count, so a configured tokenizer would only disagree with it.
+    Ok(Engine::builder()
+        .config(config)
+        .counter(Arc::new(O200k))
+        .clock(move || provider.lock().now)
+        .build()?)
 }
 
 /// The agent's side of a replay.

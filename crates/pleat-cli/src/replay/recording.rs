@@ -1,6 +1,7 @@
 //! A conversation, cut into the calls that made it, with what is known of its model.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use pleat_context::internal::{Assumptions, Fields, Head, Item, O200k, Prices, Request};
@@ -57,7 +58,7 @@ impl Recording {
         }
 
         let model = model.or(input.model.as_deref()).unwrap_or_default().to_owned();
-        let engine = Engine::builder().config(config.clone()).build()?;
+        let engine = Engine::builder().config(config.clone()).counter(Arc::new(O200k)).build()?;
         Ok(Self {
             profile: Assumptions::of(&engine, &request, &PrepareOptions::new().model(&model)),
             is_timed: times.iter().any(Option::is_some),

@@ -22,7 +22,7 @@ pub struct Assembler {
     skills: Option<Arc<Skills>>,
     budget: u64,
     deadline: Duration,
-    counter: Arc<dyn TokenCounter>,
+    counter: Option<Arc<dyn TokenCounter>>,
 }
 
 /// What the engine knows about the turn.
@@ -51,7 +51,7 @@ impl Assembler {
             skills: None,
             budget: 20_000,
             deadline: Duration::from_secs(2),
-            counter: Arc::new(O200k),
+            counter: None,
         }
     }
 
@@ -93,10 +93,14 @@ impl Assembler {
         Self { deadline, ..self }
     }
 
-    /// Counts tokens with `counter`, in place of o200k.
+    /// Counts tokens with `counter`, in place of the Engine's.
     #[must_use]
     pub fn counter(self, counter: Arc<dyn TokenCounter>) -> Self {
-        Self { counter, ..self }
+        Self { counter: Some(counter), ..self }
+    }
+
+    pub(crate) fn or_counter(self, engines: &Arc<dyn TokenCounter>) -> Self {
+        Self { counter: self.counter.or_else(|| Some(Arc::clone(engines))), ..self }
     }
 
     /// What the first turn of a conversation would get for `prompt`. Nothing is stored.
@@ -165,7 +169,7 @@ impl Assembler {
             workspace: self.workspace.clone(),
             tools: request.tools.to_vec(),
             budget: self.budget.min(request.max_tokens),
-            counter: Arc::clone(&self.counter),
+            counter: self.counter.clone().unwrap_or_else(|| Arc::new(O200k)),
             started: Instant::now(),
             deadline: self.deadline,
             warnings: Mutex::default(),

@@ -17,7 +17,8 @@ use super::layer;
 const MAX_BYTES: u64 = 1 << 20;
 
 /// The keys whose values are paths.
-const PATHS: &[&str] = &["store", "memory", "summarizer.prompt_file", "skills.roots", "skills.rules.path"];
+const PATHS: &[&str] =
+    &["store", "memory", "tokenizer", "summarizer.prompt_file", "skills.roots", "skills.rules.path"];
 
 #[derive(Clone, Default)]
 pub(super) struct File {

@@ -52,6 +52,7 @@ fn check_keys_under(parents: &[&str], table: &DeTable<'_>) -> Result<(), Fault> 
 ///   carry the user's conversations away with the next push.
 /// - `summarizer.model` and `summarizer.window` decide what a narrative costs, and `summarizer.dialect` which
 ///   provider's key is sent.
+/// - `tokenizer` could count so high that every request is folded.
 /// - `confirmations` would replace the user's safeguard.
 fn is_allowed(key: &[&str], value: &DeValue<'_>) -> bool {
     match key {

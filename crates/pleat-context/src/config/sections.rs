@@ -27,6 +27,8 @@ pub struct Sections {
     pub store: Option<String>,
     /// A folder of Markdown notes.
     pub memory: Option<PathBuf>,
+    /// A `tokenizer.json` that counts text.
+    pub tokenizer: Option<PathBuf>,
     /// `[summarizer]`.
     pub summarizer: SummarizerSection,
     /// `[skills]`.

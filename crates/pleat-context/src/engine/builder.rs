@@ -53,7 +53,8 @@ impl EngineBuilder {
         Self { window: Some(tokens), ..self }
     }
 
-    /// What counts text. The default is OpenAI's `o200k_base`; any counter is calibrated on reported usage.
+    /// What counts text. The default is the setting `tokenizer`, or else OpenAI's `o200k_base`. Any counter is
+    /// calibrated on reported usage.
     pub fn counter(self, counter: Arc<dyn TokenCounter>) -> Self {
         Self { counter: Some(counter), ..self }
     }
@@ -106,15 +107,17 @@ impl EngineBuilder {
             Some(store) => store,
             None => Arc::new(SqliteStore::in_memory()?),
         };
+        let counter = self.counter.map_or_else(|| configured_counter(&config), Ok)?;
+        let assembler = self.assembler.map(|assembler| assembler.or_counter(&counter));
         let shared = Shared {
             store,
             config,
-            counter: Arc::new(CachedCounter::new(self.counter.unwrap_or_else(|| Arc::new(O200k)))),
+            counter: Arc::new(CachedCounter::new(counter)),
             clock: self.clock.unwrap_or_else(|| Arc::new(clock::system_time)),
             summarizer: self.summarizer,
             summarizes_in_background: self.summarizes_in_background,
-            assembler_scope: self.assembler.as_ref().map(Assembler::scope).unwrap_or_default(),
-            assembler: self.assembler,
+            assembler_scope: assembler.as_ref().map(Assembler::scope).unwrap_or_default(),
+            assembler,
             sections: self.sections,
             listener: Arc::new(move |event| listeners.iter().for_each(|listener| listener(event))),
             recent: Default::default(),
@@ -125,6 +128,15 @@ impl EngineBuilder {
         };
         Ok(Engine { shared: Arc::new(shared), owner: Default::default() })
     }
+}
+
+fn configured_counter(config: &Config) -> Result<Arc<dyn TokenCounter>, Error> {
+    let Some(path) = &config.sections().tokenizer else { return Ok(Arc::new(O200k)) };
+    #[cfg(feature = "tokenizer")]
+    let counter = crate::tokenizer::TokenizerFile::read(path).map(|file| Arc::new(file) as _);
+    #[cfg(not(feature = "tokenizer"))]
+    let counter = Err("pleat-context was built without its feature `tokenizer`");
+    counter.map_err(|cause| Error::Invalid(format!("cannot use the tokenizer {}: {cause}", path.display())))
 }
 
 impl fmt::Debug for EngineBuilder {

@@ -86,7 +86,7 @@ pub struct Prepared {
 }
 
 impl Engine {
-    /// Starts an Engine with the defaults: a store in earlier, no summarizer, and each model's own window.
+    /// Starts an Engine with the defaults: a store in memory, no summarizer, and each model's own window.
     pub fn builder() -> EngineBuilder {
         EngineBuilder::default()
     }

@@ -17,4 +17,6 @@ mod receipts;
 mod replay;
 mod squeeze;
 mod support;
+#[cfg(feature = "tokenizer")]
+mod tokenizer;
 mod validity;
