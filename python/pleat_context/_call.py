@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from . import _json, _native
+from . import _json, _native, _records
 from ._callbacks import AgentModel, Callbacks, log
 from ._prepared import refusal_of
-from ._types import Report, read_report
+from ._types import Report
 
 Body_co = TypeVar("Body_co", covariant=True)
 
@@ -28,7 +28,7 @@ class Attempt(Generic[Body_co]):
     @cached_property
     def report(self) -> Report | None:
         """What was done to the request; `None` if it goes as it came, for the reason in `bypass`."""
-        return None if self.bypass else read_report(self._native.plan())
+        return None if self.bypass else _records.read(Report, self._native.plan())
 
     @cached_property
     def bypass(self) -> str | None:
@@ -67,12 +67,12 @@ class Call(Generic[Body_co]):
 
     def accepted(self, reply: object) -> None:
         """The provider took the request. `reply` is its reply or usage: an object, a dict or JSON."""
-        self._native.accepted(_json.document(reply))
+        self._callbacks.run(self._native.accepted(_json.document(reply)))
         self._log_warnings()
 
     def refused(self, error: object, status: int | None = None) -> bool:
         """The provider refused the request. `error` is the SDK's exception, or the body of the response."""
-        retries = self._native.refused(*refusal_of(error, status))
+        retries = self._callbacks.run(self._native.refused(*refusal_of(error, status)))
         self._log_warnings()
         return retries
 
@@ -107,7 +107,7 @@ class Call(Generic[Body_co]):
 
     def finish(self) -> bool:
         """Reports the reply as far as it has been read, once, and returns whether to try again."""
-        retries = self._native.finish()
+        retries = self._callbacks.run(self._native.finish())
         self._log_warnings()
         return retries
 

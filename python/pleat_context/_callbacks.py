@@ -8,12 +8,15 @@ import dataclasses
 import inspect
 import json
 import logging
+import operator
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, Future
+from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from . import _json, _threads
+from . import _json, _records, _threads
 from ._native import Question
 from ._types import Block, Event, Turn
 
@@ -25,22 +28,40 @@ T = TypeVar("T")
 Provided: TypeAlias = str | Block | Iterable[str | Block] | None
 Summarizer: TypeAlias = Callable[[str], str | Awaitable[str]]
 Provider: TypeAlias = Callable[[Turn], Provided | Awaitable[Provided]]
+Planner: TypeAlias = Callable[[Turn, list[Block]], Provided | Awaitable[Provided]]
+Section: TypeAlias = Callable[[str], str | Awaitable[str | None] | None]
+Clock: TypeAlias = Callable[[], datetime | float]
+Counter: TypeAlias = Callable[[str], int]
 Listener: TypeAlias = Callable[[Event], object]
 AgentModel: TypeAlias = Callable[[bytes], bytes | Awaitable[bytes]]
 
 log = logging.getLogger("pleat_context")
 
-_ROLES = {"summarize": "the summarizer", "call_model": "a summary request", "provide": "a context provider"}
+_ROLES = {
+    "summarize": "the summarizer",
+    "call_model": "a summary request",
+    "provide": "a context provider",
+    "plan": "a planner",
+    "section": "a section",
+    "clock": "the clock",
+    "count": "the counter",
+    "event": "the listener",
+}
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Callbacks:
     """The callbacks of an Engine."""
 
     summarizer: Summarizer | None
-    providers: Sequence[Provider]
+    providers: Sequence[object]
+    planners: Sequence[Planner]
+    sections: Sequence[Section]
+    clock: Clock | None
+    counter: Counter | None
     listener: Listener | None
     calls_out: bool
+    works_in_background: bool
 
     def run(self, task: "Task[T]", model: AgentModel | None = None) -> T:
         if self.calls_out or model is not None:
@@ -56,6 +77,13 @@ class Callbacks:
         except BaseException:
             call.cancel()
             raise
+
+    def result(self, kind: type[T], task: "Task[str]") -> T:
+        """Runs a task whose result is JSON, and reads that as a `kind`."""
+        return _records.read(kind, self.run(task))
+
+    async def aresult(self, kind: type[T], task: "Task[str]") -> T:
+        return _records.read(kind, await self.arun(task))
 
 
 class _Call:
@@ -74,22 +102,31 @@ class _Call:
     def drive(self, task: "Task[T]") -> T:
         task.start()
         try:
-            while True:
-                message = task.next()
-                if isinstance(message, Question):
+            while isinstance(message := task.next(), Question | None):
+                if message is not None:
                     self._dispatch(message)
-                elif message is not None:
-                    return message
         except BaseException:
             self.cancel()
-            raise
-        finally:
             task.close()
+            raise
+        if self._callbacks.works_in_background:
+            _threads.in_thread(partial(self._serve_late_questions, task))
+        else:
+            task.close()
+        return message
 
     def cancel(self) -> None:
         self._cancelled = True
         for future in self._awaited:
             future.cancel()
+
+    def _serve_late_questions(self, task: "Task[Any]") -> None:
+        """A narrative that is written in the background outlives the call that began it."""
+        try:
+            while (question := task.next_late()) is not None:
+                self._dispatch(question)
+        finally:
+            task.close()
 
     def _dispatch(self, question: Question) -> None:
         if question.kind == "provide":
@@ -103,31 +140,43 @@ class _Call:
             if not self._cancelled:
                 question.answer(self._answer(question.kind, question.payload))
         except Exception as error:
-            if not (self._cancelled and isinstance(error, CancelledError)):
-                log.exception("%s failed, and pleat went on", _ROLES.get(question.kind, "the listener"))
+            if not isinstance(error, CancelledError):
+                log.exception("%s failed, and pleat went on", _ROLES[question.kind])
                 question.fail(_json.utf8(f"{type(error).__name__}: {error}"))
         finally:
             question.fail(b"the call was interrupted")
 
     def _answer(self, kind: str, payload: bytes) -> bytes:
-        if kind == "call_model":
-            return bytes(self._call(self._model, payload))
-        if kind == "summarize":
-            narrative = self._call(self._callbacks.summarizer, payload.decode())
-            if not isinstance(narrative, str):
-                raise TypeError(f"a summarizer must return str, not {type(narrative).__name__}")
-            return _json.utf8(narrative)
-        if kind == "provide":
-            index, turn = json.loads(payload)
-            turn = Turn(**turn | {"tools": tuple(turn["tools"])})
-            return _encode_blocks(self._call(self._callbacks.providers[index], turn))
-        data = json.loads(payload)
-        event = Event(type=data.pop("type"), conversation=data.pop("conversation"), data=data)
-        self._call(self._callbacks.listener, event)
-        return b""
+        callbacks = self._callbacks
+        match kind:
+            case "call_model":
+                return bytes(self._call(self._model, payload))
+            case "summarize":
+                return _json.utf8(_text("a summarizer", self._call(callbacks.summarizer, payload.decode())))
+            case "provide":
+                index, turn = json.loads(payload)
+                return _encode_blocks(self._call(callbacks.providers[index], _turn_of(turn)))
+            case "plan":
+                index, turn, offered = json.loads(payload)
+                blocks = [Block(**block) for block in offered]
+                planned = self._call(callbacks.planners[index], _turn_of(turn), blocks)
+                return _encode_blocks(blocks if planned is None else planned)
+            case "section":
+                index, conversation = json.loads(payload)
+                text = self._call(callbacks.sections[index], conversation)
+                return _json.encode(text if text is None else _readable(_text("a section", text)))
+            case "clock":
+                return _json.encode(_records.milliseconds(self._call(callbacks.clock)))
+            case "count":
+                return _json.encode(max(operator.index(self._call(callbacks.counter, payload.decode())), 0))
+            case _:
+                data = json.loads(payload)
+                event = Event(type=data.pop("type"), conversation=data.pop("conversation"), data=data)
+                self._call(callbacks.listener, event)
+                return b""
 
-    def _call(self, callback: Any, argument: object) -> Any:
-        result = callback(argument)
+    def _call(self, callback: Any, *arguments: object) -> Any:
+        result = callback(*arguments)
         if not inspect.isawaitable(result):
             return result
         loop = self._loop or _threads.spare_loop(self._depth)
@@ -149,13 +198,28 @@ async def _settled(awaitable: Awaitable[T]) -> tuple[T | None, BaseException | N
         return None, exit_request
 
 
+def _turn_of(data: dict[str, Any]) -> Turn:
+    data |= {"tools": tuple(data["tools"]), "workspace": data["workspace"] and Path(data["workspace"])}
+    return Turn(**data)
+
+
+def _text(callback: str, result: object) -> str:
+    if not isinstance(result, str):
+        raise TypeError(f"{callback} must return str, not {type(result).__name__}")
+    return result
+
+
+def _readable(text: str) -> str:
+    """File names and bytes decoded with `surrogateescape` are no reason to lose a text."""
+    return _json.utf8(text).decode()
+
+
 def _encode_blocks(provided: Provided) -> bytes:
     blocks = []
     for each in [provided] if isinstance(provided, str | Block | dict) else provided or ():
         if not isinstance(each, str | Block):
             raise TypeError(f"a provider must return str or Block, not {type(each).__name__}")
         block = Block(each) if isinstance(each, str) else each
-        # File names and bytes decoded with `surrogateescape` are no reason to lose a block.
-        text, source = _json.utf8(block.text).decode(), block.source and _json.utf8(block.source).decode()
-        blocks.append(dataclasses.asdict(block) | {"text": text, "source": source})
+        source = block.source and _readable(block.source)
+        blocks.append(vars(block) | {"text": _readable(block.text), "source": source})
     return _json.encode(blocks)

@@ -10,10 +10,22 @@ from typing import Any, TypeAlias, TypeVar, cast
 from . import _json, _native
 from ._archive import Archive
 from ._call import Call
-from ._callbacks import Callbacks, Listener, Provider, Summarizer
+from ._callbacks import (
+    AgentModel,
+    Callbacks,
+    Clock,
+    Counter,
+    Listener,
+    Planner,
+    Provider,
+    Section,
+    Summarizer,
+    log,
+)
 from ._conversation import Conversation
 from ._errors import ConfigError, InvalidInputError
 from ._prepared import Prepared
+from ._providers import ShippedProvider, setup_of
 from ._types import Dialect
 
 Body = TypeVar("Body", bound=bytes | str | Mapping[str, Any])
@@ -28,8 +40,15 @@ class Engine:
         window: The window of every model, such as `128_000` or `"128k"`. By default each model's own.
         summarizer: Who writes a fold's narrative: a callable from a prompt to its answer, an endpoint's URL,
             or `"none"`.
-        providers: Callables from a `Turn` to the context that it needs.
+        summarize_in_background: Whether narratives are written ahead of time, so that requests seldom wait.
+        providers: Callables from a `Turn` to the context that it needs, and those that ship with pleat.
+        planners: Callables that get a `Turn` and its blocks, and change that list or return another.
+        workspace: The folder that the agent works in, for providers.
         provider_deadline: How many seconds a turn waits for its providers. By default 2.
+        context_budget: The most tokens that providers may add to one turn. By default 20,000.
+        sections: Your own sections of a checkpoint, by title: callables from a conversation's id to text.
+        clock: A callable that gives the time, as a `datetime` or as `time.time` does.
+        counter: A callable from a text to its number of tokens. See also the setting `tokenizer`.
         on_event: A callable that gets each `Event`.
         config: A `pleat.toml` to start from. No other file is looked for, and no `PLEAT_*` variable is read.
         **settings: Any key of `pleat.toml`. A section is a dict, or its keys have a prefix, as in
@@ -46,16 +65,25 @@ class Engine:
         store: Path | None = None,
         window: int | str | None = None,
         summarizer: Summarizer | str | Mapping[str, Any] | None = None,
-        providers: Iterable[Provider] = (),
+        summarize_in_background: bool = False,
+        providers: Iterable[Provider | ShippedProvider] = (),
+        planners: Iterable[Planner] = (),
+        workspace: Path | None = None,
         provider_deadline: float | None = None,
+        context_budget: int | None = None,
+        sections: Mapping[str, Section] | None = None,
+        clock: Clock | None = None,
+        counter: Counter | None = None,
         on_event: Listener | None = None,
         config: Path | None = None,
         **settings: Any,
     ) -> None:
-        providers = tuple(providers)
-        for callback in (*providers, *([] if on_event is None else [on_event])):
+        providers, planners, sections = tuple(providers), tuple(planners), dict(sections or {})
+        own_providers = [each for each in providers if not isinstance(each, ShippedProvider)]
+        optional = [each for each in (clock, counter, on_event) if each is not None]
+        for callback in (*own_providers, *planners, *sections.values(), *optional):
             if not callable(callback):
-                raise ConfigError(f"providers and on_event must be callable, and {callback!r} is not")
+                raise ConfigError(f"a callback must be callable, and {callback!r} is not")
         writer = summarizer if callable(summarizer) else None
         settings |= {"store": store, "window": window, "summarizer": summarizer if writer is None else None}
         setup = {
@@ -63,20 +91,39 @@ class Engine:
             "settings": {name: value for name, value in settings.items() if value is not None},
             "has_summarizer": writer is not None,
             "has_listener": on_event is not None,
+            "has_clock": clock is not None,
+            "has_counter": counter is not None,
+            "summarize_in_background": summarize_in_background,
+            "sections": list(sections),
             "is_private": self._is_private,
-            "providers": [getattr(each, "__name__", type(each).__name__) for each in providers],
+            "workspace": workspace,
+            "providers": [setup_of(each) for each in providers],
+            "planners": len(planners),
             "provider_deadline": provider_deadline,
+            "context_budget": context_budget,
         }
         try:
             self._native = _native.Engine(_json.encode(setup))
         except InvalidInputError as error:
             raise ConfigError(f"a setting is wrong: {error.__cause__ or error}") from None
-        self._callbacks = Callbacks(writer, providers, on_event, self._native.calls_out)
+        for warning in self._native.warnings:
+            log.warning("%s", warning)
+        self._callbacks = Callbacks(
+            summarizer=writer,
+            providers=providers,
+            planners=planners,
+            sections=list(sections.values()),
+            clock=clock,
+            counter=counter,
+            listener=on_event,
+            calls_out=self._native.calls_out,
+            works_in_background=summarize_in_background,
+        )
 
     @property
     def archive(self) -> Archive:
         """The originals of every conversation, and the recall tools."""
-        return Archive(self._native.archive())
+        return Archive(self._native.archive(), self._callbacks)
 
     def prepare(
         self,
@@ -106,7 +153,7 @@ class Engine:
             dialect=dialect, session=session, user=user, pins=pins, force=force, focus=focus, dry_run=dry_run
         )
         prepared = self._callbacks.run(self._native.prepare(_json.document(body), options))
-        return Prepared(prepared, _like(body, prepared.new_body()))
+        return Prepared(prepared, _like(body, prepared.new_body()), self._callbacks)
 
     async def aprepare(
         self,
@@ -125,7 +172,7 @@ class Engine:
             dialect=dialect, session=session, user=user, pins=pins, force=force, focus=focus, dry_run=dry_run
         )
         prepared = await self._callbacks.arun(self._native.prepare(_json.document(body), options))
-        return Prepared(prepared, _like(body, prepared.new_body()))
+        return Prepared(prepared, _like(body, prepared.new_body()), self._callbacks)
 
     def call(
         self,
@@ -146,9 +193,15 @@ class Engine:
 
     def conversation(self, id: str, dialect: Dialect, **fields: Any) -> Conversation:
         """Opens the conversation `id`, and creates it if it is new. See `Conversation.set_fields`."""
-        conversation = Conversation(self._native.conversation(id, dialect), self._callbacks)
+        conversation = Conversation(
+            self._callbacks.run(self._native.conversation(id, dialect)), self._callbacks
+        )
         conversation.set_fields(**fields)
         return conversation
+
+    def warm_up(self) -> None:
+        """Loads the tokenizer and the model table now, so that the first request does not wait for them."""
+        self._callbacks.run(self._native.warm_up())
 
     def for_tenant(self, tenant: str) -> "Engine":
         """This Engine for one tenant, who shares no conversation, handle or learned limit with any other."""
@@ -164,6 +217,15 @@ class Engine:
         engine = copy.copy(self)
         engine._native = self._native.for_user(user)
         return engine
+
+    def _call_with_model(
+        self, body: Body, model: AgentModel | None, *, dialect: Dialect, session: str | None
+    ) -> Call[Body]:
+        """`call`, for an adapter. The agent's `model` writes narratives, unless the settings name another."""
+        model = model if self._native.wants_agent_model else None
+        options = _native.Options(dialect=dialect, session=session, agent_model=model is not None)
+        native = self._native.call(_json.document(body), options)
+        return Call(native, self._callbacks, partial(_like, body), model)
 
 
 def _like(body: Body, new: bytes | None) -> Body:

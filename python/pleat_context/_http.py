@@ -8,8 +8,9 @@ classes here are combined with those of whichever is in use.
 import asyncio
 import functools
 import sys
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +40,39 @@ class Caller:
 
     session: str | None
     user: str | None
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run of a framework whose adapter leaves the folding to a wrapped client."""
+
+    engine: Engine
+    session: str | None
+    is_under_way: Callable[[], bool]
+    """A context variable outlives the run that set it."""
+
+
+latest_run: ContextVar[Run | None] = ContextVar("pleat_run", default=None)
+
+
+def current_run() -> Run | None:
+    """The run that this context is part of."""
+    run = latest_run.get()
+    return run if run and run.is_under_way() else None
+
+
+def is_wrapped(client: object) -> bool:
+    """Whether `client` is an SDK's client that came from `wrap`."""
+    return isinstance(getattr(client, "_client", None), _Client)
+
+
+def owner_of(client: Any) -> tuple[Engine, Caller]:
+    """The Engine and the caller of a client from `wrap`."""
+    if not is_wrapped(client):
+        raise TypeError(
+            f"this takes a client from wrap, an Engine or a Conversation, not {type(client).__name__}"
+        )
+    return client._client._engine, client._client._caller
 
 
 def folding_client(client: Any, engine: Engine, sdk: Sdk, caller: Caller) -> Any:
@@ -74,28 +108,27 @@ class _Client:
     def build_request(self, *arguments: Any, **keywords: Any) -> Any:
         return self._inner.build_request(*arguments, **keywords)
 
-    def _options(self, request: Any) -> _native.Options | None:
+    def _dialect_of(self, request: Any) -> Dialect | None:
         """`None` for anything but a model call."""
-        dialect = next(
-            (name for end, name in self._sdk.routes.items() if request.url.path.endswith(end)), None
-        )
-        if request.method != "POST" or dialect is None:
-            return None
+        routes = self._sdk.routes.items() if request.method == "POST" else ()
+        return next((dialect for end, dialect in routes if request.url.path.endswith(end)), None)
+
+    def _call(self, request: Any, body: bytes, model: AgentModel) -> Call[bytes | None]:
+        """A call whose attempts have no body where the request's own will do."""
         if request.headers.get("authorization", "").startswith("AWS4-"):
             raise InvalidInputError(
                 "this client signs its bodies, so pleat cannot change them: use Engine.prepare"
             )
-        upstream, has_writer = request.url.netloc.decode(), self._engine._callbacks.summarizer is not None
-        agent_model = self._engine._native.wants_agent_model and not has_writer
-        session = request.headers.pop("x-pleat-session", self._caller.session)
-        user = request.headers.pop("x-pleat-user", self._caller.user)
-        return _native.Options(
-            dialect=dialect, session=session, user=user, upstream=upstream, agent_model=agent_model
+        run = current_run()
+        engine, session = (run.engine, run.session) if run else (self._engine, None)
+        options = _native.Options(
+            dialect=self._dialect_of(request),
+            session=request.headers.pop("x-pleat-session", session or self._caller.session),
+            user=request.headers.pop("x-pleat-user", self._caller.user),
+            upstream=request.url.netloc.decode(),
+            agent_model=engine._native.wants_agent_model,
         )
-
-    def _call(self, body: bytes, options: _native.Options, model: AgentModel) -> Call[bytes | None]:
-        """A call whose attempts have no body where the request's own will do."""
-        return Call(self._engine._native.call(body, options), self._engine._callbacks, lambda new: new, model)
+        return Call(engine._native.call(body, options), engine._callbacks, lambda new: new, model)
 
     def _summary_request(self, request: Any, body: bytes) -> Any:
         return self._with_body(request, body, without=("idempotency-key",))
@@ -136,10 +169,9 @@ class _SyncClient(_Client):
             return _body_of_success(self._inner.send(self._summary_request(request, body), **keywords))
 
         with self._errors_of_the_sdk():
-            options = self._options(request)
-            if options is None:
+            if self._dialect_of(request) is None:
                 return self._inner.send(request, stream=stream, **keywords)
-            call = self._call(request.read(), options, ask_for_summary)
+            call = self._call(request, request.read(), ask_for_summary)
             while True:
                 outgoing = self._with_body(request, call.prepare().body)
                 with ExitStack() as unless_answered:
@@ -166,10 +198,9 @@ class _AsyncClient(_Client):
             return _body_of_success(await self._inner.send(self._summary_request(request, body), **keywords))
 
         with self._errors_of_the_sdk():
-            options = self._options(request)
-            if options is None:
+            if self._dialect_of(request) is None:
                 return await self._inner.send(request, stream=stream, **keywords)
-            call = self._call(await request.aread(), options, ask_for_summary)
+            call = self._call(request, await request.aread(), ask_for_summary)
             while True:
                 outgoing = self._with_body(request, (await call.aprepare()).body)
                 async with AsyncExitStack() as unless_answered:

@@ -3,9 +3,9 @@
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from . import _json, _native
-from ._callbacks import log
-from ._types import Report, read_report
+from . import _json, _native, _records
+from ._callbacks import Callbacks, log
+from ._types import Report
 
 Body_co = TypeVar("Body_co", covariant=True)
 
@@ -17,9 +17,8 @@ class Prepared(Generic[Body_co]):
     teaches pleat the real limit.
     """
 
-    def __init__(self, native: _native.Prepared, body: Body_co) -> None:
-        self._native = native
-        self._body = body
+    def __init__(self, native: _native.Prepared, body: Body_co, callbacks: Callbacks) -> None:
+        self._native, self._body, self._callbacks = native, body, callbacks
         for warning in native.warnings():
             log.warning("%s", warning)
 
@@ -31,11 +30,11 @@ class Prepared(Generic[Body_co]):
     @cached_property
     def report(self) -> Report:
         """What was done to the request."""
-        return read_report(self._native.report())
+        return _records.read(Report, self._native.report())
 
     def report_usage(self, reply: object) -> None:
         """The provider accepted the request. `reply` is its reply or usage: an object, a dict or JSON."""
-        self._native.report_usage(_json.document(reply))
+        self._callbacks.run(self._native.report_usage(_json.document(reply)))
 
     def report_error(self, error: object, status: int | None = None) -> bool:
         """The provider refused the request. `error` is the SDK's exception, or the body of the response.
@@ -43,7 +42,7 @@ class Prepared(Generic[Body_co]):
         Returns whether to prepare the same request again and send that: it will be smaller, or repaired.
         After a few refusals in a row the answer is `False`, so a loop on it ends.
         """
-        return self._native.report_error(*refusal_of(error, status))
+        return self._callbacks.run(self._native.report_error(*refusal_of(error, status)))
 
     def __repr__(self) -> str:
         return f"<Prepared {self.report!r}>"

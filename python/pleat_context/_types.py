@@ -1,10 +1,12 @@
 """The values that go to and from an Engine. Later releases may add fields to those that it returns."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from datetime import datetime, timezone
-from typing import Any, Literal, TypeAlias, TypeVar
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from ._errors import InvalidInputError
 
 Dialect: TypeAlias = Literal["chat", "responses", "messages"]
 """OpenAI's Chat Completions, OpenAI's Responses, or Anthropic's Messages."""
@@ -74,16 +76,24 @@ class Item:
     at: datetime
 
 
-@dataclass(frozen=True, kw_only=True)
-class Hit:
-    """An item or an artifact that matches a search."""
+@dataclass(frozen=True)
+class NewItem:
+    """An item to append, and how the model is to get it. By default the providers add their context to it."""
 
-    handle: str
-    conversation: str
-    role: str | None
-    line: int
-    excerpt: str
-    score: float
+    item: object
+    _: KW_ONLY
+    sent_as: object = None
+    """Its whole sent form: an item, or a string for a message from the user. Nothing is added to it."""
+    note: str | None = None
+    """A note for the model after a user's message, such as the channel that it came by."""
+    sent_elsewhere: bool = False
+    """Whether it is sent by other means. Nothing is added to it, and no sent form is stored."""
+
+    def __post_init__(self) -> None:
+        if (self.sent_as is not None) + (self.note is not None) + self.sent_elsewhere > 1:
+            raise InvalidInputError("give only one of sent_as, note and sent_elsewhere")
+        if not isinstance(self.note, str | None) or not isinstance(self.sent_elsewhere, bool):
+            raise InvalidInputError("a note must be a string, and sent_elsewhere True or False")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +109,7 @@ class Event:
 
 @dataclass(frozen=True, kw_only=True)
 class Turn:
-    """What a context provider is asked about."""
+    """What a context provider or a planner is asked about."""
 
     prompt: str
     """What the person wrote. It is empty when only standing blocks are wanted."""
@@ -111,6 +121,8 @@ class Turn:
     """The user that the request is for, if it names one."""
     session: str | None = None
     """The request's session, or the id of a `Conversation`."""
+    workspace: Path | None = None
+    """The Engine's `workspace`, as an absolute path."""
 
 
 @dataclass(frozen=True)
@@ -126,34 +138,5 @@ class Block:
     """When the budget is short, higher priorities are kept first. By default that of its kind."""
     standing: bool = False
     """Whether it joins the system prompt, where it stays as it is until the next fold."""
-
-
-_Record = TypeVar("_Record", Fold, Report, Item, Hit)
-
-
-def record(kind: type[_Record], data: Mapping[str, Any], **converted: Any) -> _Record:
-    """Leaves out the fields that Rust has and Python has not, so that adding one there breaks nothing."""
-    return kind(**{field.name: data[field.name] for field in fields(kind)} | converted)
-
-
-def read_report(text: str) -> Report:
-    data = json.loads(text)
-    return record(Report, data, rungs=tuple(data["rungs"]), fold=data["fold"] and _read_fold(data["fold"]))
-
-
-def _read_fold(data: Mapping[str, Any]) -> Fold:
-    failure = data["summary_failure"]
-    if isinstance(failure, dict):
-        [(name, cause)] = failure.items()
-        failure = f"{name}: {cause}"
-    return record(Fold, data, summary_failure=failure)
-
-
-def read_item(data: Mapping[str, Any]) -> Item:
-    display, sent = json.loads(data["display"]), data["sent"] and json.loads(data["sent"])
-    at = datetime.fromtimestamp(data["at"] / 1000, timezone.utc)
-    return record(Item, data, display=display, sent=sent, at=at)
-
-
-def read_items(text: str) -> list[Item]:
-    return [read_item(data) for data in json.loads(text)]
+    metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """Facts for planners, as JSON values. The model never sees them."""

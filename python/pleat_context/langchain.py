@@ -1,6 +1,7 @@
 """pleat for LangChain and LangGraph agents. It needs the extra `pleat-context[langchain]`."""
 
 import asyncio
+import json
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
@@ -16,6 +17,7 @@ from langchain_core.messages import (
     convert_to_messages,
     convert_to_openai_messages,
 )
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.config import get_config
@@ -23,17 +25,22 @@ from langgraph.constants import TAG_NOSTREAM
 
 from . import _json
 from ._call import Call
+from ._callbacks import AgentModel
 from ._engine import Engine
+from ._recall import Recall
 from ._types import Dialect
 
 __all__ = ["PleatMiddleware", "summarize_with"]
+
+_UNSTREAMED: RunnableConfig = {"tags": [TAG_NOSTREAM]}
 
 
 class PleatMiddleware(AgentMiddleware[Any, Any]):
     """Stands in for `SummarizationMiddleware`, and gives the agent the recall tools unless `recall` is false.
 
     It changes what the model is sent, and never the agent's state, which keeps the whole history. It reports
-    each call's usage, and after an overflow it folds further and calls again.
+    each call's usage, and after an overflow it folds further and calls again. Unless `engine` has a
+    summarizer, the agent's own model writes the narratives.
 
     The `thread_id` of a run's `configurable` is its session, and `pleat_user` there names its user.
     """
@@ -49,7 +56,7 @@ class PleatMiddleware(AgentMiddleware[Any, Any]):
     ) -> ModelResponse[Any]:
         """Calls the model with a request that fits."""
         form = _form_of(request)
-        call = self._call(form)
+        call = self._call(form, form.ask_for_summary)
         while True:
             attempt = call.prepare()
             try:
@@ -58,7 +65,7 @@ class PleatMiddleware(AgentMiddleware[Any, Any]):
                 if not call.refused(error):
                     raise
             else:
-                call.accepted(form.usage_of(response))
+                call.accepted(form.usage_of(response.result))
                 return response
 
     async def awrap_model_call(
@@ -68,7 +75,7 @@ class PleatMiddleware(AgentMiddleware[Any, Any]):
     ) -> ModelResponse[Any]:
         """`wrap_model_call`, for asyncio."""
         form = _form_of(request)
-        call = self._call(form)
+        call = self._call(form, form.aask_for_summary)
         while True:
             attempt = await call.aprepare()
             try:
@@ -77,18 +84,17 @@ class PleatMiddleware(AgentMiddleware[Any, Any]):
                 if not await asyncio.to_thread(call.refused, error):
                     raise
             else:
-                await asyncio.to_thread(call.accepted, form.usage_of(response))
+                await asyncio.to_thread(call.accepted, form.usage_of(response.result))
                 return response
 
-    def _call(self, form: "_Form") -> Call[dict[str, Any]]:
-        return _for_the_run(self._engine).call(
-            form.body, dialect=form.dialect, session=_configured("thread_id")
-        )
+    def _call(self, form: "_Form", model: AgentModel) -> Call[dict[str, Any]]:
+        engine, session = _for_the_run(self._engine), _configured("thread_id")
+        return engine._call_with_model(form.body, model, dialect=form.dialect, session=session)
 
 
 def summarize_with(model: BaseChatModel) -> Callable[[str], str]:
     """A summarizer for an `Engine` that asks `model`, and keeps its tokens out of the agent's stream."""
-    return lambda prompt: str(model.invoke(prompt, config={"tags": [TAG_NOSTREAM]}).text)
+    return lambda prompt: str(model.invoke(prompt, config=_UNSTREAMED).text)
 
 
 def _configured(key: str) -> str | None:
@@ -107,7 +113,9 @@ def _for_the_run(engine: Engine) -> Engine:
 
 def _recall_tool(engine: Engine, definition: dict[str, Any]) -> BaseTool:
     def run(**arguments: Any) -> str | None:
-        return _for_the_run(engine).archive.run_tool(definition["name"], arguments)
+        users, thread = _for_the_run(engine), _configured("thread_id")
+        own = users.archive if thread is None else Recall(users, session=thread)
+        return own.run_tool(definition["name"], arguments)
 
     name, description, schema = (definition[key] for key in ("name", "description", "parameters"))
     return StructuredTool(name=name, description=description, args_schema=schema, func=run)
@@ -133,8 +141,33 @@ class _Form(ABC):
             settings = settings | {"max_tokens": body["max_tokens"]}
         return self._request.override(system_message=system, messages=messages, model_settings=settings)
 
-    def usage_of(self, response: ModelResponse[Any]) -> dict[str, Any] | None:
-        usage = next((each.usage_metadata for each in response.result if isinstance(each, AIMessage)), None)
+    def ask_for_summary(self, body: bytes) -> bytes:
+        model, messages = self._summary_request(json.loads(body))
+        return self._summary_reply(model.invoke(messages, config=_UNSTREAMED))
+
+    async def aask_for_summary(self, body: bytes) -> bytes:
+        model, messages = self._summary_request(json.loads(body))
+        return self._summary_reply(await model.ainvoke(messages, config=_UNSTREAMED))
+
+    def _summary_request(self, body: dict[str, Any]) -> tuple[Any, list[BaseMessage]]:
+        """A request that goes on from the agent's last has the same tools, so that it finds the cache."""
+        request = self._request
+        settings = request.model_settings | self._summary_settings(body)
+        if not body.get("tools"):
+            return request.model.bind(**settings), self._messages_of(body)
+        model = request.model.bind_tools(request.tools, tool_choice=body.get("tool_choice"), **settings)
+        return model, self._messages_of(body)
+
+    def _summary_settings(self, body: dict[str, Any]) -> dict[str, Any]:
+        """Not every model takes an output limit by this name, so one is given only in place of another."""
+        limit = body.get("max_tokens") or body.get("max_completion_tokens")
+        return {"max_tokens": limit} if limit and "max_tokens" in self.body else {}
+
+    def _summary_reply(self, message: AIMessage) -> bytes:
+        return _json.encode(self._reply(message) | {"usage": self.usage_of([message])})
+
+    def usage_of(self, messages: list[BaseMessage]) -> dict[str, Any] | None:
+        usage = next((each.usage_metadata for each in messages if isinstance(each, AIMessage)), None)
         if usage is None:
             return None
         cache = usage.get("input_token_details", {})
@@ -143,6 +176,9 @@ class _Form(ABC):
 
     @abstractmethod
     def _messages_of(self, body: dict[str, Any]) -> list[BaseMessage]: ...
+
+    @abstractmethod
+    def _reply(self, message: AIMessage) -> dict[str, Any]: ...
 
     @abstractmethod
     def _usage(self, prompt: int, read: int, written: int, output: int) -> dict[str, Any]: ...
@@ -178,6 +214,12 @@ class _ChatForm(_Form):
             messages += [alike.pop()] if alike else convert_to_messages([item])
         return messages[::-1]
 
+    def _reply(self, message: AIMessage) -> dict[str, Any]:
+        reason = message.response_metadata.get("finish_reason") or "stop"
+        return {
+            "choices": [{"index": 0, "message": convert_to_openai_messages(message), "finish_reason": reason}]
+        }
+
     def _usage(self, prompt: int, read: int, written: int, output: int) -> dict[str, Any]:
         return {
             "prompt_tokens": prompt,
@@ -205,6 +247,13 @@ class _MessagesForm(_Form):
         kinds = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
         system = [{"role": "system", "content": body["system"]}] if body.get("system") else []
         return [kinds[item["role"]](item["content"]) for item in system + body["messages"]]
+
+    def _reply(self, message: AIMessage) -> dict[str, Any]:
+        content, reason = (
+            [{"type": "text", "text": message.text}],
+            message.response_metadata.get("stop_reason"),
+        )
+        return {"type": "message", "role": "assistant", "content": content, "stop_reason": reason}
 
     def _usage(self, prompt: int, read: int, written: int, output: int) -> dict[str, Any]:
         return {

@@ -3,7 +3,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 from anthropic import Anthropic
-from openai import OpenAI
+from openai import BadRequestError, OpenAI
 
 from pleat_context import Engine, InvalidInputError
 from support import FACT, NARRATIVE, WINDOW, page, talk
@@ -112,3 +112,58 @@ async def test_it_works_under_asyncio():
     await conversation.afold(focus="the ferry's times")
     assert "the ferry's times" in prompts[0]
     assert NARRATIVE in json.dumps((await conversation.aprepare()).body)
+
+
+def test_replacing_the_history_keeps_the_handles_of_what_stays(long):
+    before = long.items()
+    long.replace([*talk(20)[:4], "Start over."])
+    after = long.items()
+    assert after[:4] == before[:4]
+    assert [item.display for item in after[4:]] == [{"role": "user", "content": "Start over."}]
+
+
+def test_rewrites_strip_media_replace_and_merge():
+    conversation = Engine().conversation("photos", "chat", model="gpt-5")
+    image = {"type": "image_url", "image_url": {"url": "https://example.com/passport.png"}}
+    photo, more = conversation.extend(
+        [{"role": "user", "content": [{"type": "text", "text": "Look."}, image]}, "It is mine."]
+    )
+    assert [conversation.strip_media(photo), conversation.strip_media(photo)] == [True, False]
+    assert conversation.replace_item(more, "It is hers.")
+    assert conversation.merge_with_next(photo.handle)
+    [message] = map(json.dumps, conversation.prepare().body["messages"])
+    assert [text in message for text in ("Look.", "hers", "mine", "passport")] == [True, True, False, False]
+
+
+def test_a_preview_is_the_fold_and_stores_nothing(long):
+    first_kept = long.items()[30]
+    preview = long.preview_fold(up_to=first_kept)
+    assert long.prepare().body["messages"] == talk(20)
+    long.fold(up_to=first_kept)
+    assert long.prepare().body == preview.body
+    checkpoint, *kept = preview.body["messages"]
+    assert "Recite page 15." in checkpoint["content"]
+    assert kept == talk(20)[31:]
+
+
+def test_a_fold_can_go_on_in_a_child(long, tmp_path):
+    long.fold_into_child()
+    long.fold()
+    assert (long.parent(), long.continued_in()) == ("long", None)
+    assert (
+        Engine(store=tmp_path / "pleat.db").conversation("long", "chat").continued_in() == long.id != "long"
+    )
+
+
+def test_a_closing_instruction_is_sent_and_not_stored(long):
+    assert "Sum up." in json.dumps(long.prepare_closing("Sum up.").body["messages"][-1])
+    assert "Sum up." not in text_of(long)
+
+
+def test_a_call_recovers_from_an_overflow(provider, long):
+    call, client = long.call(), OpenAI()
+    with pytest.raises(BadRequestError) as refusal:
+        client.chat.completions.create(**call.prepare().body)
+    assert call.refused(refusal.value)
+    call.accepted(client.chat.completions.create(**call.prepare().body))
+    assert [request["outcome"] for request in provider.requests()] == ["overflowed", "answered"]

@@ -9,7 +9,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from pleat_context import Engine
 from pleat_context.langchain import PleatMiddleware, summarize_with
-from support import NARRATIVE, STEPS, WINDOW, page, talk
+from support import FACT, NARRATIVE, STEPS, WINDOW, history, page, talk
 
 
 def gpt(**options):
@@ -90,3 +90,24 @@ def test_the_narrative_stays_out_of_the_agents_stream(provider):
     chunks = agent.stream({"messages": talk(20)}, THREAD, stream_mode="messages")
     assert "".join(chunk.text for chunk, _ in chunks) == "Done."
     assert NARRATIVE in provider.requests()[-1]["body"]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "how"), [("chat", "invoke"), ("responses", "ainvoke"), ("messages", "invoke")]
+)
+@pytest.mark.parametrize("summarizer", [None, "none"])
+def test_the_agents_own_model_writes_the_narratives_unless_told_not_to(provider, dialect, how, summarizer):
+    engine = Engine(window=WINDOW, summarizer=summarizer, summary_budget=1.0)
+    provider.script_survey()
+    invoke(surveyor(provider, MODELS[dialect](), engine), ["Survey the pages."], how)
+    assert (NARRATIVE in provider.requests()[-1]["body"]) == (summarizer is None)
+    assert bool(provider.requests("summary")) == (summarizer is None)
+    assert provider.control("counters")["refusals"] == []
+
+
+def test_recall_stays_within_the_thread(provider):
+    engine = Engine()
+    engine.prepare(history(1), session="another")
+    provider.control("replies", [{"calls": [{"name": "pleat_search", "arguments": {"query": "ferry"}}]}])
+    messages = invoke(surveyor(provider, MODELS["chat"](), engine), ["When do we leave?"])
+    assert [FACT in each.content for each in messages if each.name == "pleat_search"] == [False]

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from agents import (
     Agent,
@@ -12,9 +14,9 @@ from agents import (
 from agents.run import CallModelData, ModelInputData
 from openai import AsyncOpenAI
 
-from pleat_context import Engine
+from pleat_context import Engine, wrap
 from pleat_context.openai_agents import PleatHook, PleatSession, recall_tools
-from support import NARRATIVE, STEPS, WINDOW, talk
+from support import FACT, NARRATIVE, STEPS, WINDOW, history, talk
 
 pytestmark = pytest.mark.anyio
 
@@ -99,3 +101,55 @@ async def test_the_session_keeps_the_protocol():
     assert await session.pop_item() == items[-1]
     await session.clear_session()
     assert (await session.get_items(), await session.pop_item()) == ([], None)
+
+
+@pytest.mark.parametrize("summarizer", [None, "none"])
+async def test_the_agents_own_model_writes_the_narratives_unless_told_not_to(provider, surveyor, summarizer):
+    engine = Engine(window=WINDOW, summarizer=summarizer, summary_budget=1.0)
+    provider.script_survey()
+    await run(surveyor(engine), "Survey the pages.", engine)
+    assert (NARRATIVE in provider.requests()[-1]["body"]) == (summarizer is None)
+    assert bool(provider.requests("summary")) == (summarizer is None)
+    assert provider.control("counters")["refusals"] == []
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+async def test_with_a_wrapped_client_an_overflow_is_recovered_and_recall_works(provider, streamed):
+    @function_tool
+    def read_page(number: int) -> str:
+        """Reads a page."""
+        return provider.read_page_then_recall(number)
+
+    engine = Engine()
+    provider.script_survey()
+    async with wrap(AsyncOpenAI(), engine) as client:
+        tools = [read_page, *recall_tools(engine)]
+        agent = Agent("Surveyor", model=OpenAIResponsesModel("gpt-5", client), tools=tools)
+        session = PleatSession(engine, "survey")
+        result = await run(agent, "Survey the pages.", engine, streamed, session=session)
+    assert result.final_output == "Done."
+    assert provider.control("counters")["overflows"] > 0
+    provider.assert_fact_was_recalled()
+    assert len(engine.archive.in_session("survey")) == 1
+
+
+async def test_recall_stays_within_the_runs_session(provider, surveyor):
+    engine = Engine()
+    engine.prepare(history(1), session="another")
+    provider.control("replies", [{"calls": [{"name": "pleat_search", "arguments": {"query": "ferry"}}]}])
+    await run(surveyor(engine), "When do we leave?", engine, session=PleatSession(engine, "trip"))
+    assert "function_call_output" in provider.requests()[-1]["body"]
+    assert FACT not in provider.requests()[-1]["body"]
+
+
+async def test_a_confirmation_in_a_session_expires(provider, surveyor):
+    now = [time.time()]
+    engine = Engine(
+        confirmations={"phrases": ["yes, delete it"], "expire_after": "10m"}, clock=lambda: now[0]
+    )
+    session = PleatSession(engine, "ops")
+    await run(surveyor(engine), "yes, delete it", engine, session=session)
+    await run(surveyor(engine), "Wait.", engine, session=session)
+    now[0] += 601
+    await run(surveyor(engine), "Go on.", engine, session=session)
+    assert ["yes, delete it" in request["body"] for request in provider.requests()] == [True, True, False]

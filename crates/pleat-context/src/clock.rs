@@ -16,6 +16,7 @@ impl<F: Fn() -> Timestamp + Send + Sync> Clock for F {
     }
 }
 
-pub(crate) fn system_time() -> Timestamp {
+/// The time by the system's clock.
+pub fn system_time() -> Timestamp {
     Timestamp(0) + SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
 }

@@ -93,6 +93,7 @@ pub mod internal {
     pub use pleat_core::wire::request::{Envelope, Request};
 
     pub use crate::caller::{caller, work_for};
+    pub use crate::clock::system_time;
     pub use crate::config::{
         Sections, ServeSection, SkillsSection, SummarizerSection, key_named, parse_duration,
     };

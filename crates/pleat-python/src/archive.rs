@@ -1,12 +1,27 @@
 //! The originals, and the recall tools.
 
-use pleat_context::archive::SearchOptions;
-use pyo3::prelude::*;
+use std::time::Duration;
 
-use crate::error::{detached, parsed, to_json};
+use pleat_context::archive::{self, GrepOptions, Paging, SearchOptions};
+use pleat_context::{Error, Timestamp};
+use pyo3::prelude::*;
+use serde::Serialize;
+
+use crate::error::{argument, parsed, to_json};
+use crate::task::Task;
 
 #[pyclass(frozen, module = "pleat_context._native")]
-pub(crate) struct Archive(pub(crate) pleat_context::archive::Archive);
+pub(crate) struct Archive(pub(crate) archive::Archive);
+
+impl Archive {
+    fn task<T: Serialize>(
+        &self,
+        work: impl FnOnce(&archive::Archive) -> Result<T, Error> + Send + 'static,
+    ) -> Task {
+        let archive = self.0.clone();
+        Task::json(move || work(&archive))
+    }
+}
 
 #[pymethods]
 impl Archive {
@@ -14,36 +29,123 @@ impl Archive {
         Self(self.0.within(conversation))
     }
 
-    fn search(&self, py: Python<'_>, query: &str, limit: usize) -> PyResult<String> {
-        to_json(&detached(py, || self.0.search(query, &SearchOptions::new().limit(limit)))?)
+    fn resolve(&self, name: Option<String>) -> Task {
+        self.task(move |archive| archive.resolve(name.as_deref()))
     }
 
-    fn read(&self, py: Python<'_>, handle: &str) -> PyResult<String> {
-        let handle = parsed(handle)?;
-        detached(py, || self.0.text(&handle))
+    fn search(&self, query: String, skip: usize, limit: usize) -> Task {
+        self.task(move |archive| archive.search(&query, &SearchOptions::new().skip(skip).limit(limit)))
     }
 
-    fn conversations(&self, py: Python<'_>, limit: usize) -> PyResult<Vec<String>> {
-        detached(py, || Ok(self.0.list(limit)?.into_iter().map(|summary| summary.id).collect()))
+    fn text(&self, handle: String) -> Task {
+        self.task(move |archive| archive.text(&parsed(&handle)?))
     }
 
-    fn forget(&self, py: Python<'_>, conversation: &str) -> PyResult<()> {
-        detached(py, || self.0.forget(conversation))
+    fn json(&self, handle: String) -> Task {
+        self.task(move |archive| archive.json(&parsed(&handle)?))
     }
 
-    fn forget_user(&self, py: Python<'_>, user: &str) -> PyResult<Vec<String>> {
-        detached(py, || self.0.forget_user(user))
+    fn page(&self, handle: String, line: usize, offset: usize, lines: usize, bytes: usize) -> Task {
+        let paging = Paging::new().line(line).offset(offset).lines(lines).bytes(bytes);
+        self.task(move |archive| archive.read(&parsed(&handle)?, paging))
     }
 
-    fn forget_session(&self, py: Python<'_>, session: &str) -> PyResult<Vec<String>> {
-        detached(py, || self.0.forget_session(session))
+    fn tail(&self, handle: String, lines: usize, bytes: usize) -> Task {
+        self.task(move |archive| archive.tail(&parsed(&handle)?, Paging::new().lines(lines).bytes(bytes)))
+    }
+
+    #[pyo3(signature = (handle, pattern, *, literal, ignore_case, context, skip, limit, bytes))]
+    #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
+    fn grep(
+        &self,
+        handle: String,
+        pattern: String,
+        literal: bool,
+        ignore_case: bool,
+        context: usize,
+        skip: usize,
+        limit: usize,
+        bytes: usize,
+    ) -> Task {
+        let options = GrepOptions::new().literal(literal).ignore_case(ignore_case).context(context);
+        let options = options.skip(skip).limit(limit).bytes(bytes);
+        self.task(move |archive| archive.grep(&parsed(&handle)?, &pattern, options))
+    }
+
+    fn list(&self, limit: usize) -> Task {
+        self.task(move |archive| archive.list(limit))
+    }
+
+    fn in_session(&self, session: String) -> Task {
+        self.task(move |archive| archive.in_session(&session))
+    }
+
+    fn show(&self, conversation: String) -> Task {
+        self.task(move |archive| archive.show(&conversation))
+    }
+
+    fn export(&self, conversation: String) -> Task {
+        self.task(move |archive| archive.export(&conversation))
+    }
+
+    fn export_to(&self, handle: String) -> Task {
+        self.task(move |archive| archive.export_to(&parsed(&handle)?))
+    }
+
+    fn calls(&self, conversation: String) -> Task {
+        self.task(move |archive| archive.calls(&conversation))
+    }
+
+    fn totals(&self, conversations: Option<Vec<String>>, since: i64) -> Task {
+        self.task(move |archive| archive.totals(conversations.as_deref(), Timestamp(since)))
+    }
+
+    fn store_artifact(&self, conversation: String, kind: String, label: String, text: String) -> Task {
+        self.task(move |archive| archive.store_artifact(&conversation, &kind, &label, &text))
+    }
+
+    fn artifacts(&self, conversation: String) -> Task {
+        self.task(move |archive| archive.artifacts(&conversation))
+    }
+
+    fn order_fold(&self, conversation: String, focus: Option<String>) -> Task {
+        self.task(move |archive| archive.order_fold(&conversation, focus.as_deref()))
+    }
+
+    fn order_unfold(&self, conversation: String) -> Task {
+        self.task(move |archive| archive.order_unfold(&conversation))
+    }
+
+    fn order_pin(&self, handle: String) -> Task {
+        self.task(move |archive| archive.order_pin(&parsed(&handle)?))
+    }
+
+    fn users(&self) -> Task {
+        self.task(archive::Archive::users)
+    }
+
+    fn forget(&self, conversation: String) -> Task {
+        self.task(move |archive| archive.forget(&conversation))
+    }
+
+    fn forget_user(&self, user: String) -> Task {
+        self.task(move |archive| archive.forget_user(&user))
+    }
+
+    fn forget_session(&self, session: String) -> Task {
+        self.task(move |archive| archive.forget_session(&session))
+    }
+
+    fn forget_older_than(&self, age: Duration) -> Task {
+        self.task(move |archive| archive.forget_older_than(age))
     }
 
     fn tools(&self, dialect: &str) -> PyResult<String> {
-        to_json(&self.0.recall_tools().definitions(parsed(dialect)?))
+        to_json(&self.0.recall_tools().definitions(argument(dialect)?))
     }
 
-    fn run_tool(&self, py: Python<'_>, name: &str, arguments: &[u8]) -> Option<String> {
-        py.detach(|| self.0.run_tool(name, &String::from_utf8_lossy(arguments)))
+    fn run_tool(&self, name: String, arguments: &[u8]) -> Task {
+        let arguments = String::from_utf8_lossy(arguments).into_owned();
+        self.task(move |archive| Ok(archive.run_tool(&name, &arguments)))
     }
 }

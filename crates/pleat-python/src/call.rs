@@ -7,7 +7,7 @@ use pleat_context::{Dialect, Recovery};
 use pleat_core::wire::reply::usage_of;
 use pyo3::prelude::*;
 
-use crate::error::{detached, to_json};
+use crate::error::to_json;
 use crate::task::Task;
 
 #[pyclass(frozen, module = "pleat_context._native")]
@@ -65,23 +65,27 @@ impl Call {
         self.0.lock().call.take_warnings()
     }
 
-    /// Returns whether to prepare and send another attempt.
-    fn finish(&self, py: Python<'_>) -> PyResult<bool> {
-        detached(py, || Ok(self.0.lock().call.finish()? == Recovery::Retry))
+    /// Its result is whether to prepare and send another attempt.
+    fn finish(&self) -> Task {
+        let state = Arc::clone(&self.0);
+        Task::new(move || Ok(state.lock().call.finish()? == Recovery::Retry))
     }
 
     /// `reply` is a whole reply, one event or a bare usage object.
-    fn accepted(&self, py: Python<'_>, reply: &[u8]) {
-        py.detach(|| {
-            let mut state = self.0.lock();
-            let usage = state.dialect.and_then(|dialect| usage_of(dialect, reply));
+    fn accepted(&self, reply: Vec<u8>) -> Task {
+        let state = Arc::clone(&self.0);
+        Task::json(move || {
+            let mut state = state.lock();
+            let usage = state.dialect.and_then(|dialect| usage_of(dialect, &reply));
             state.call.accepted(usage);
-        });
+            Ok(())
+        })
     }
 
-    /// Returns whether to prepare and send another attempt.
-    fn refused(&self, py: Python<'_>, status: Option<u16>, body: &[u8]) -> PyResult<bool> {
-        detached(py, || Ok(self.0.lock().call.refused(status, body)? == Recovery::Retry))
+    /// Its result is whether to prepare and send another attempt.
+    fn refused(&self, status: Option<u16>, body: Vec<u8>) -> Task {
+        let state = Arc::clone(&self.0);
+        Task::new(move || Ok(state.lock().call.refused(status, &body)? == Recovery::Retry))
     }
 }
 

@@ -3,10 +3,10 @@
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use parking_lot::Mutex;
-use pleat_context::assembly::{self, Block, BlockKind, ProviderError, Turn};
-use pleat_context::{Event, Summary, SummaryFailure, SummaryRequest, Tokens};
+use pleat_context::internal::{O200k, system_time};
+use pleat_context::{Event, Summary, SummaryFailure, SummaryRequest, Timestamp, TokenCounter, Tokens};
 use pyo3::prelude::*;
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use crate::task;
@@ -16,7 +16,7 @@ type Answer = Result<Vec<u8>, String>;
 /// A callback that is due.
 #[pyclass(frozen, module = "pleat_context._native")]
 pub(crate) struct Question {
-    /// `summarize`, `call_model`, `provide` or `event`.
+    /// Which callback, such as `summarize` or `provide`.
     #[pyo3(get)]
     kind: &'static str,
     #[pyo3(get)]
@@ -50,7 +50,7 @@ fn tell(kind: &'static str, payload: impl Into<Vec<u8>>) -> Receiver<Answer> {
     answer
 }
 
-fn ask(kind: &'static str, payload: impl Into<Vec<u8>>) -> Answer {
+pub(crate) fn ask(kind: &'static str, payload: impl Into<Vec<u8>>) -> Answer {
     tell(kind, payload).recv().unwrap_or_else(|_| Err("the call was interrupted".to_owned()))
 }
 
@@ -82,39 +82,25 @@ impl pleat_context::Summarizer for Summarizer {
     }
 }
 
-pub(crate) struct Provider {
-    pub(crate) index: usize,
-    pub(crate) name: String,
+/// The section at `index` of the keyword `sections`. One that fails is left out.
+pub(crate) fn section(index: usize, conversation: &str) -> Option<String> {
+    value_of("section", json!([index, conversation]).to_string()).flatten()
 }
 
-impl assembly::Provider for Provider {
-    fn name(&self) -> &str {
-        &self.name
-    }
+/// The Engine cannot do without the time, so the system's clock answers if Python's does not.
+pub(crate) fn clock() -> Timestamp {
+    value_of("clock", "").unwrap_or_else(system_time)
+}
 
-    fn provide(&self, turn: &Turn) -> Result<Vec<Block>, ProviderError> {
-        let turn = json!({"prompt": turn.prompt(), "tools": turn.tools(), "budget": turn.budget(), "user": turn.user(), "session": turn.session()});
-        let answer = ask("provide", json!([self.index, turn]).to_string())?;
-        Ok(serde_json::from_slice::<Vec<Provided>>(&answer)?.into_iter().map(Block::from).collect())
+/// Python's counter. The default one answers if that does not.
+pub(crate) struct Counter;
+
+impl TokenCounter for Counter {
+    fn count(&self, text: &str) -> u64 {
+        value_of("count", text).unwrap_or_else(|| O200k.count(text))
     }
 }
 
-/// A `pleat_context.Block`.
-#[derive(Deserialize)]
-struct Provided {
-    text: String,
-    kind: BlockKind,
-    source: Option<String>,
-    priority: Option<i32>,
-    standing: bool,
-}
-
-impl From<Provided> for Block {
-    fn from(provided: Provided) -> Self {
-        let mut block = Self::new(provided.kind, provided.text);
-        block.source = provided.source;
-        block.priority = provided.priority.unwrap_or(block.priority);
-        block.standing = provided.standing;
-        block
-    }
+fn value_of<T: DeserializeOwned>(kind: &'static str, payload: impl Into<Vec<u8>>) -> Option<T> {
+    serde_json::from_slice(&ask(kind, payload).ok()?).ok()
 }

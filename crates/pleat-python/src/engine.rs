@@ -11,7 +11,7 @@ use crate::archive::Archive;
 use crate::call::Call;
 use crate::callbacks;
 use crate::conversation::Conversation;
-use crate::error::{detached, misconfigured, parsed};
+use crate::error::{argument, misconfigured, parsed};
 use crate::prepared::Prepared;
 use crate::setup::Setup;
 use crate::task::Task;
@@ -25,6 +25,9 @@ pub(crate) struct Engine {
     /// Whether the agent's own model would be asked for narratives.
     #[pyo3(get)]
     wants_agent_model: bool,
+    /// A warning for each setting that has no effect.
+    #[pyo3(get)]
+    warnings: Vec<String>,
 }
 
 #[pymethods]
@@ -37,7 +40,8 @@ impl Engine {
             Ok(Self {
                 engine: setup.engine(&config)?,
                 calls_out: setup.calls_out(&config),
-                wants_agent_model: config.sections().summarizer.url.is_none(),
+                wants_agent_model: !setup.has_summarizer && config.sections().summarizer.url.is_none(),
+                warnings: setup.warnings(&config),
             })
         })
     }
@@ -53,9 +57,17 @@ impl Engine {
         Call::new(self.engine.call(Bytes::from_owner(body), &options.0))
     }
 
-    fn conversation(&self, py: Python<'_>, id: &str, dialect: &str) -> PyResult<Conversation> {
-        let dialect = parsed(dialect)?;
-        detached(py, || self.engine.conversation(id, dialect)).map(Conversation)
+    fn conversation(&self, id: String, dialect: String) -> Task {
+        let engine = self.engine.clone();
+        Task::new(move || engine.conversation(&id, parsed(&dialect)?).map(Conversation))
+    }
+
+    fn warm_up(&self) -> Task {
+        let engine = self.engine.clone();
+        Task::json(move || {
+            engine.warm_up();
+            Ok(())
+        })
     }
 
     fn archive(&self) -> Archive {
@@ -63,11 +75,11 @@ impl Engine {
     }
 
     fn for_tenant(&self, tenant: &str) -> Self {
-        Self { engine: self.engine.for_tenant(tenant), ..*self }
+        Self { engine: self.engine.for_tenant(tenant), warnings: Vec::new(), ..*self }
     }
 
     fn for_user(&self, user: &str) -> Self {
-        Self { engine: self.engine.for_user(user), ..*self }
+        Self { engine: self.engine.for_user(user), warnings: Vec::new(), ..*self }
     }
 }
 
@@ -78,7 +90,7 @@ pub(crate) struct Options(pub(crate) PrepareOptions);
 impl Options {
     #[new]
     #[pyo3(signature = (
-        *, dialect=None, session=None, user=None, focus=None, upstream=None, pins=Vec::new(), force=false, dry_run=false,
+        *, dialect=None, session=None, user=None, focus=None, up_to=None, upstream=None, pins=Vec::new(), force=false, dry_run=false,
         agent_model=false
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
@@ -87,6 +99,7 @@ impl Options {
         session: Option<&str>,
         user: Option<&str>,
         focus: Option<&str>,
+        up_to: Option<&str>,
         upstream: Option<&str>,
         pins: Vec<usize>,
         force: bool,
@@ -94,10 +107,11 @@ impl Options {
         agent_model: bool,
     ) -> PyResult<Self> {
         let mut options = pins.into_iter().fold(PrepareOptions::new(), PrepareOptions::pin);
-        options = dialect.map(parsed).transpose()?.into_iter().fold(options, PrepareOptions::dialect);
+        options = dialect.map(argument).transpose()?.into_iter().fold(options, PrepareOptions::dialect);
         options = session.into_iter().fold(options, PrepareOptions::session);
         options = user.into_iter().fold(options, PrepareOptions::user);
         options = focus.into_iter().fold(options, PrepareOptions::focus);
+        options = up_to.map(argument).transpose()?.iter().fold(options, PrepareOptions::fold_up_to);
         options = upstream.into_iter().fold(options, PrepareOptions::upstream);
         if force {
             options = options.force();

@@ -57,8 +57,13 @@ pub(crate) fn misconfigured(cause: impl Display) -> PyErr {
 }
 
 /// Reads a handle or a dialect.
-pub(crate) fn parsed<T: FromStr<Err: Display>>(text: &str) -> PyResult<T> {
-    text.parse().map_err(|cause: T::Err| exception::InvalidInputError::new_err(cause.to_string()))
+pub(crate) fn parsed<T: FromStr<Err: Display>>(text: &str) -> Result<T, Error> {
+    text.parse().map_err(|cause: T::Err| Error::Invalid(cause.to_string()))
+}
+
+/// [`parsed`], outside a task.
+pub(crate) fn argument<T: FromStr<Err: Display>>(text: &str) -> PyResult<T> {
+    parsed(text).map_err(raised)
 }
 
 pub(crate) fn to_json(value: &impl Serialize) -> PyResult<String> {

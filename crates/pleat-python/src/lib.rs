@@ -7,12 +7,14 @@
 //! Structured values cross as JSON, in both directions.
 
 mod archive;
+mod assembly;
 mod call;
 mod callbacks;
 mod conversation;
 mod engine;
 mod error;
 mod prepared;
+mod results;
 mod setup;
 mod task;
 
@@ -31,6 +33,7 @@ mod _native {
         conversation::Conversation,
         engine::{Engine, Options},
         prepared::Prepared,
+        results::{calls_in, result_items},
         task::Task,
     };
 

@@ -1,20 +1,23 @@
 //! A prepared request, and the ways to report its answer.
 
+use std::sync::Arc;
+
 use pleat_context::Recovery;
 use pleat_core::wire::reply::usage_of;
 use pyo3::prelude::*;
 
-use crate::error::{detached, to_json};
+use crate::error::to_json;
+use crate::task::Task;
 
 #[pyclass(frozen, module = "pleat_context._native")]
 pub(crate) struct Prepared {
-    prepared: pleat_context::Prepared,
+    prepared: Arc<pleat_context::Prepared>,
     is_as_it_came: bool,
 }
 
 impl Prepared {
     pub(crate) fn new(prepared: pleat_context::Prepared, original: &[u8]) -> Self {
-        Self { is_as_it_came: std::ptr::eq(&*prepared.body, original), prepared }
+        Self { is_as_it_came: std::ptr::eq(&*prepared.body, original), prepared: Arc::new(prepared) }
     }
 }
 
@@ -34,12 +37,14 @@ impl Prepared {
     }
 
     /// `reply` is a whole reply, one event or a bare usage object.
-    fn report_usage(&self, py: Python<'_>, reply: &[u8]) -> PyResult<()> {
-        detached(py, || self.prepared.receipt.report_usage(usage_of(self.prepared.report.dialect, reply)))
+    fn report_usage(&self, reply: Vec<u8>) -> Task {
+        let prepared = Arc::clone(&self.prepared);
+        Task::json(move || prepared.receipt.report_usage(usage_of(prepared.report.dialect, &reply)))
     }
 
     /// Returns whether to prepare and send the request again.
-    fn report_error(&self, py: Python<'_>, status: Option<u16>, body: &[u8]) -> PyResult<bool> {
-        detached(py, || Ok(self.prepared.receipt.report_error(status, body)? == Recovery::Retry))
+    fn report_error(&self, status: Option<u16>, body: Vec<u8>) -> Task {
+        let prepared = Arc::clone(&self.prepared);
+        Task::new(move || Ok(prepared.receipt.report_error(status, &body)? == Recovery::Retry))
     }
 }

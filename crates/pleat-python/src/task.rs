@@ -13,6 +13,7 @@ use pleat_context::Error;
 use pleat_context::internal::{caller, work_for};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use serde::Serialize;
 
 use crate::callbacks::Question;
 use crate::error::{detached, exception, raised};
@@ -47,6 +48,11 @@ impl Task {
         Self { work: Mutex::new(Some(work)), inbox: Mutex::default() }
     }
 
+    /// A task whose result goes to Python as JSON.
+    pub(crate) fn json<T: Serialize>(work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Self {
+        Self::new(|| serde_json::to_string(&work()?).map_err(|cause| Error::Invalid(cause.to_string())))
+    }
+
     fn take_work(&self) -> PyResult<Work> {
         self.work.lock().take().ok_or_else(|| exception::PleatError::new_err("a task runs only once"))
     }
@@ -76,6 +82,14 @@ impl Task {
             Some(Ok(Message::Done(result))) => result.map_err(raised)?(py).map(Some),
             Some(Err(RecvTimeoutError::Timeout)) => Ok(None),
             _ => Err(exception::PleatError::new_err("the Engine stopped without a result")),
+        }
+    }
+
+    /// After the result: the next question of a thread that the work left running, or `None` once none is left.
+    fn next_late(&self, py: Python<'_>) -> Option<Question> {
+        match py.detach(|| self.inbox.lock().as_ref()?.recv().ok())? {
+            Message::Question(question) => Some(question),
+            Message::Done(_) => None,
         }
     }
 

@@ -1,5 +1,6 @@
 //! Removes conversations by name.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use pleat_store::ConversationKey;
@@ -31,9 +32,16 @@ impl Archive {
     /// Removes every conversation that had a request with the [session](crate::PrepareOptions::session) id, and
     /// returns their ids.
     pub fn forget_session(&self, session: &str) -> Result<Vec<String>, Error> {
-        let sends = self.store.sends_of_session(self.owner.as_str(), session, usize::MAX)?;
-        let keys: BTreeSet<_> = sends.into_iter().map(|send| send.conversation).collect();
-        self.forget_each(keys.into_iter().filter(|key| self.may_see(&key.id)))
+        self.forget_each(self.in_session(session)?.iter().map(|id| self.key(id)))
+    }
+
+    /// The ids of the conversations that had a request with the [session](crate::PrepareOptions::session) id, the most
+    /// recently called first.
+    pub fn in_session(&self, session: &str) -> Result<Vec<String>, Error> {
+        let mut sends = self.store.sends_of_session(self.owner.as_str(), session, usize::MAX)?;
+        sends.sort_by_key(|send| Reverse(send.sequence));
+        let (ids, mut seen) = (sends.into_iter().map(|send| send.conversation.id), BTreeSet::new());
+        Ok(ids.filter(|id| self.may_see(id) && seen.insert(id.clone())).collect())
     }
 
     fn forget_each(

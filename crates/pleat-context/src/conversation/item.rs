@@ -6,7 +6,7 @@ use pleat_core::dialect::edit;
 use pleat_core::history::item::Item;
 use pleat_core::history::message::Role;
 use pleat_core::{Dialect, Handle, Timestamp};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Error;
@@ -117,7 +117,7 @@ pub(super) fn sent_form(display: &Item, json: &str) -> Result<Option<Item>, Erro
 }
 
 /// An item of a conversation.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StoredItem {
     /// Its identity, for life: among identical messages, and through folds, forks and rewrites.

@@ -81,9 +81,10 @@ impl Conversation {
         })
     }
 
-    /// Makes void each confirmation of a dangerous action that is older than the settings allow.
-    pub(super) fn expire_confirmations(&self) -> Result<(), Error> {
-        let Some((phrases, lifetime)) = self.engine.config().confirmations() else { return Ok(()) };
+    /// Makes void each confirmation of a dangerous action that is older than the settings allow, and returns whether
+    /// there was one. Preparing a request does this, so call it only before you send [`items`](Self::items) yourself.
+    pub fn expire_confirmations(&self) -> Result<bool, Error> {
+        let Some((phrases, lifetime)) = self.engine.config().confirmations() else { return Ok(false) };
         let Snapshot { history, confirmations, .. } = self.snapshot()?;
         let records = confirmations.iter().map(|position| history.record(*position));
         let stale: Vec<_> = records
@@ -91,14 +92,14 @@ impl Conversation {
             .map(|record| record.handle())
             .collect();
         if stale.is_empty() {
-            return Ok(());
+            return Ok(false);
         }
         let phrases = phrases.iter().map(|phrase| regex::escape(phrase)).collect::<Vec<_>>().join("|");
         let phrases = RegexBuilder::new(&phrases)
             .case_insensitive(true)
             .build()
             .map_err(|cause| Error::Invalid(cause.to_string()))?;
-        self.rewrite(&Rewrite(Change::Expire(stale, phrases))).map(drop)
+        self.rewrite(&Rewrite(Change::Expire(stale, phrases)))
     }
 
     fn rewritten(&self, snapshot: &Snapshot, change: &Change) -> Result<Option<Write>, Error> {

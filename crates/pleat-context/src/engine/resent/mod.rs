@@ -107,6 +107,12 @@ pub(super) fn fits_as_is(engine: &Engine, body: &Bytes, options: &PrepareOptions
     Ok(budget.can_be_sent(size))
 }
 
+/// Whether the request's session names a [`Conversation`](crate::Conversation), from which its client takes the history.
+fn is_kept_by_pleat(engine: &Engine, options: &PrepareOptions) -> Result<bool, Error> {
+    let Some(session) = &options.session else { return Ok(false) };
+    Ok(engine.store().conversation(&engine.key(session))?.is_some())
+}
+
 fn parse(
     engine: &Engine,
     body: &[u8],
@@ -198,6 +204,9 @@ impl<'a> ClientRequest<'a> {
             && engine.user().is_none()
         {
             decided.report.warnings.extend(engine.warn_once(warnings::NO_SESSION));
+        }
+        if engine.config().confirmations().is_some() && !is_kept_by_pleat(engine, options)? {
+            decided.report.warnings.extend(engine.warn_once(warnings::CONFIRMATIONS_KEPT));
         }
         let outcome = Outcome {
             send: Some(send).filter(|_| !options.dry_run),
