@@ -8,6 +8,7 @@ mod clients;
 mod commands;
 mod error;
 mod flags;
+mod layout;
 mod output;
 mod replay;
 

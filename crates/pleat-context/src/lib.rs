@@ -85,6 +85,7 @@ pub mod internal {
     pub use pleat_core::history::item::Item;
     pub use pleat_core::history::message::{Message, Part};
     pub use pleat_core::models::{Prices, lookup as model_facts};
+    pub use pleat_core::plan::baseline::ClientCompaction;
     pub use pleat_core::plan::settings::Settings;
     pub use pleat_core::text::clip::first_line;
     pub use pleat_core::text::count::{O200k, tokens};

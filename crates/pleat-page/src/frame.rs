@@ -41,6 +41,8 @@ impl KeyFigure {
 pub struct Table {
     /// The headings.
     pub columns: Vec<String>,
+    /// The columns after the first that hold words, and so are set to the left.
+    pub word_columns: Vec<usize>,
     /// The rows.
     pub rows: Vec<Row>,
 }
@@ -52,6 +54,13 @@ pub struct Row {
     pub cells: Vec<String>,
     /// A column whose cell is also drawn as a bar, and the share of it that is filled.
     pub bar: Option<(usize, f64)>,
+}
+
+impl Table {
+    /// Whether the column with this `index` is set to the left.
+    pub fn has_words_in(&self, index: &usize) -> bool {
+        *index == 0 || self.word_columns.contains(index)
+    }
 }
 
 impl Row {

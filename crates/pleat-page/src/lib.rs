@@ -12,11 +12,12 @@ mod frame;
 pub mod live;
 mod numbers;
 mod replay;
+pub mod spending;
 mod timeline;
 
 pub use askama::Error as RenderError;
 
 pub use crate::frame::{KeyFigure, Row, Table, content_security_policy};
-pub use crate::numbers::{CostUnit, dollars, percent};
+pub use crate::numbers::{CostUnit, dollars, percent, saving};
 pub use crate::replay::{RecordingDetails, ReplayReport};
 pub use crate::timeline::{CallFigures, Timeline};

@@ -20,6 +20,15 @@ pub fn dollars(amount: f64) -> String {
     format!("${}.{:02}", Tokens(cents / 100), cents % 100)
 }
 
+/// `$0.25 saved`, `$0.25 lost` or `none`. It is spelled out, since a minus sign is easily overlooked.
+pub fn saving(amount: f64) -> String {
+    match amount {
+        0.00005.. => format!("{} saved", dollars(amount)),
+        ..=-0.00005 => format!("{} lost", dollars(-amount)),
+        _ => "none".to_owned(),
+    }
+}
+
 /// `31%`. Only the whole is `100%`, so that rounding hides neither a loss nor a surcharge.
 pub fn percent(share: f64) -> String {
     match share * 100.0 {
@@ -69,6 +78,11 @@ mod tests {
     fn only_the_whole_is_a_hundred_percent() {
         let shares = [0.314, 0.9999, 1.0, 1.0001, 1.25].map(percent);
         assert_eq!(shares, ["31%", "99.9%", "100%", "100.1%", "125%"]);
+    }
+
+    #[test]
+    fn a_loss_is_called_a_loss() {
+        assert_eq!([0.25, -0.25, -1e-9].map(saving), ["$0.25 saved", "$0.25 lost", "none"]);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 mod assemble;
 mod compact;
 mod completions;
+mod cost;
 mod doctor;
 mod export;
 mod fold;
@@ -36,6 +37,8 @@ pub(crate) enum Command {
     Compact(Box<compact::Args>),
     /// Compare the policies on recorded conversations: cost, context, and what was out of view
     Replay(replay::Args),
+    /// Show what was spent and saved, by day, project, model or conversation
+    Cost(cost::Args),
     /// Store conversations and agents' logs, so that they can be searched
     Import(import::Args),
     /// Search the originals of all conversations
@@ -83,6 +86,7 @@ impl Command {
             Self::Serve(args) => serve::run(*args),
             Self::Compact(args) => compact::run(*args),
             Self::Replay(args) => replay::run(args),
+            Self::Cost(args) => cost::run(args),
             Self::Import(args) => import::run(args),
             Self::Search(args) => search::run(args),
             Self::Read(args) => read::run(args),

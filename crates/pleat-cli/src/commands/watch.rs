@@ -124,6 +124,9 @@ fn answer(call: &Call) -> Option<String> {
             call.usage.map_or("no usage reported".to_owned(), usage)
         )),
         Outcome::Refused => Some("refused".to_owned()),
+        Outcome::Failed => {
+            Some(call.error_status.map_or("failed".to_owned(), |status| format!("failed    HTTP {status}")))
+        }
         _ => None,
     }
 }

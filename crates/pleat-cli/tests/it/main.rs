@@ -6,6 +6,7 @@ mod compact;
 mod config;
 mod context;
 mod corpus;
+mod cost;
 #[cfg(unix)]
 mod doctor;
 #[cfg(unix)]

@@ -1,17 +1,18 @@
-//! The calls of a conversation: their sizes, their cost, and why the provider's cache was missed.
+//! The calls of a conversation: their sizes, their cost, and what came of them.
 
 use std::collections::{BTreeSet, HashSet};
 
-use pleat_core::history::continuity::Change;
-use pleat_core::models::{self, Prices};
+use pleat_core::models::Prices;
 use pleat_core::plan::guards::SkipReason;
-use pleat_core::{Timestamp, Tokens, Usage};
+use pleat_core::{Handle, Timestamp, Tokens, Usage};
 use serde::Serialize;
 
+use super::alternatives::{Alternatives, SentCall};
+use super::cache_breaks::{self, Succession};
 use super::stored::{Sent, Stored};
-use super::{Archive, cost};
+use super::{Archive, CacheBreak, CostParts};
 use crate::log::records::{Answer, Rewrote};
-use crate::{Error, FoldReason, FoldReport};
+use crate::{Error, FoldReport};
 
 /// One request, and what came of it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -48,9 +49,24 @@ pub struct Call {
     /// Its cost in dollars, if its usage was reported and its model has prices.
     pub cost: Option<f64>,
     /// An estimate of what the whole history would have cost, with a cache as warm as the client kept it.
+    /// No client sends a history without end, so a saving is measured against `baseline_cost`.
     pub cost_without_pleat: Option<f64>,
     /// Why it could not read the call before it from the provider's cache; empty if it could.
     pub cache_breaks: Vec<CacheBreak>,
+    /// Whether it takes the place of an earlier call: that was a side request, or its last turn has been edited.
+    pub replaces_a_call: bool,
+    /// The new items that it showed by their first and last lines.
+    pub capped: Vec<Handle>,
+    /// The HTTP status with which it failed, if that is known.
+    pub error_status: Option<u16>,
+    /// What its cost was for.
+    pub cost_parts: CostParts,
+    /// An estimate of its size for a client without pleat, which compacts at its own threshold.
+    pub baseline_tokens: Tokens,
+    /// An estimate of what that client would have paid for it, with any summary of its own.
+    pub baseline_cost: Option<f64>,
+    /// In shadow mode, an estimate of what it would have cost with its view sent, with any narrative.
+    pub shadow_cost: Option<f64>,
 }
 
 /// What came of a [`Call`].
@@ -66,89 +82,8 @@ pub enum Outcome {
     Accepted,
     /// The provider refused it as too large, or for its thinking.
     Refused,
-}
-
-/// Why a call could not read the one before it from the provider's cache.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum CacheBreak {
-    /// pleat folded or pruned.
-    Fold,
-    /// pleat undid a fold.
-    Unfold,
-    /// pleat removed thinking that the provider had refused.
-    RepairedThinking,
-    /// The client changed the model.
-    ModelChanged,
-    /// The client changed the system prompt.
-    SystemChanged,
-    /// The client changed the tools.
-    ToolsChanged,
-    /// The client rewound or edited the history.
-    HistoryChanged,
-    /// The cache had expired.
-    Expired,
-    /// The client wrote another time into an earlier message.
-    ClockRewritten,
-    /// The client moved, changed or took back a note of its own, such as a reminder.
-    ReminderMoved,
-    /// The client stripped thinking from earlier replies.
-    ThinkingStripped,
-    /// The client dropped earlier images or documents.
-    ImagesDropped,
-    /// The client cleared earlier results.
-    ResultsCleared,
-    /// The client dropped its oldest messages.
-    WindowSlid,
-    /// The client changed the text of an earlier message, or inserted one.
-    MessageEdited,
-}
-
-impl CacheBreak {
-    /// The cause in a few words.
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::Fold => "a fold",
-            Self::Unfold => "an unfold",
-            Self::RepairedThinking => "repaired thinking",
-            Self::ModelChanged => "the model changed",
-            Self::SystemChanged => "the system prompt changed",
-            Self::ToolsChanged => "the tools changed",
-            Self::HistoryChanged => "the history was rewound or edited",
-            Self::Expired => "the cache expired",
-
-            Self::ClockRewritten => "the client rewrote a clock",
-            Self::ReminderMoved => "the client moved a reminder",
-            Self::ThinkingStripped => "the client stripped thinking",
-            Self::ImagesDropped => "the client dropped images",
-            Self::ResultsCleared => "the client cleared old results",
-            Self::WindowSlid => "the client dropped old messages",
-            Self::MessageEdited => "the client edited a message",
-        }
-    }
-
-    fn of_edit(change: Change) -> Self {
-        match change {
-            Change::Clock => Self::ClockRewritten,
-            Change::Note | Change::Trimmed => Self::ReminderMoved,
-            Change::Thinking => Self::ThinkingStripped,
-            Change::Media => Self::ImagesDropped,
-            Change::Cleared => Self::ResultsCleared,
-            Change::Window => Self::WindowSlid,
-            Change::Inserted | Change::Extended | Change::Reworded => Self::MessageEdited,
-        }
-    }
-
-    /// Whether the start of the prompt was still in the cache.
-    pub(super) fn is_within_the_history(self) -> bool {
-        self == Self::HistoryChanged || self > Self::Expired
-    }
-
-    /// Whether it would not have happened without pleat.
-    pub fn is_pleats(self) -> bool {
-        matches!(self, Self::Fold | Self::Unfold | Self::RepairedThinking)
-    }
+    /// The provider answered with another error, such as a rate limit.
+    Failed,
 }
 
 impl Archive {
@@ -181,47 +116,74 @@ impl Archive {
         is_wanted: impl Fn(&Sent) -> bool,
     ) -> Result<Vec<Call>, Error> {
         let sends = stored.sends()?;
-        // One request beside the line is a retry or a side request; more than one is a line left behind.
-        let mut outgrown = HashSet::new();
-        let calls = sends.iter().enumerate().filter_map(|(index, send)| {
-            let went_back = send.state.base.map_or(index > 0, |base| outgrown.contains(&base));
+        let (shadow, mut alternatives) = (stored.state.shadow, Alternatives::new(&self.config));
+        // One request beside the line is a side request or an edited turn; more than one is a line left behind.
+        let (mut extended, mut outgrown, mut calls) = (HashSet::new(), HashSet::new(), Vec::new());
+        for (index, send) in sends.iter().enumerate() {
+            let succession = match send.state.base {
+                None if index > 0 => Succession::GoesBack,
+                Some(base) if outgrown.contains(&base) => Succession::GoesBack,
+                Some(base) if !extended.insert(base) => Succession::Replaces,
+                _ => Succession::Extends,
+            };
             outgrown.extend(send.base(&sends).and_then(|base| base.state.base));
-            is_wanted(send).then(|| self.call(stored, &sends, send, went_back))
-        });
-        Ok(calls.collect())
+            alternatives.follow(send, shadow);
+            if is_wanted(send) {
+                let previous =
+                    send.line(&sends).skip(1).find(|it| Outcome::of(it).may_have_filled_the_cache());
+                let mut breaks = cache_breaks::of(&sends, send, previous, succession, shadow);
+                breaks.retain(|_| Outcome::of(send).may_have_filled_the_cache());
+                let sent = SentCall { send, previous, breaks: &breaks, shadow };
+                calls.push(self.call(&stored.key.id, sent, succession, &alternatives));
+            }
+        }
+        Ok(calls)
     }
 
-    fn call(&self, stored: &Stored<'_>, sends: &[Sent], send: &Sent, went_back: bool) -> Call {
-        let (state, usage, shadow) = (&send.state, send.usage(), stored.state.shadow);
-        let previous =
-            send.line(sends).skip(1).find(|earlier| Outcome::of(earlier).may_have_filled_the_cache());
-        let mut cache_breaks = cache_breaks(sends, send, previous, went_back);
-        cache_breaks
-            .retain(|cause| !(shadow && cause.is_pleats()) && Outcome::of(send).may_have_filled_the_cache());
-
-        let (tokens, tokens_without_pleat) = cost::sizes(send, shadow);
-        let without =
-            |usage| if shadow { usage } else { cost::without_pleat(send, usage, previous, &cache_breaks) };
+    fn call(
+        &self,
+        conversation: &str,
+        sent: SentCall<'_>,
+        succession: Succession,
+        alternatives: &Alternatives<'_>,
+    ) -> Call {
+        let SentCall { send, previous, breaks, shadow } = sent;
+        let (state, usage) = (&send.state, send.usage());
         let prices = self.prices(&state.model).filter(|_| !state.unpriced);
-        let price = |usage: Option<Usage>| Some(prices?.cost(&usage?));
+        let prices = prices.map(|prices| prices.for_cache_lifetime(state.cache_lifetime));
+        let price = |usages: Option<Vec<Usage>>| {
+            prices.zip(usages).map(|(prices, usages)| usages.iter().map(|usage| prices.cost(usage)).sum())
+        };
+        let missed = previous.map_or(Tokens::ZERO, |previous| cache_breaks::missed_tokens(send, previous));
+        let parts =
+            |(prices, usage)| CostParts::of_call(&prices, &usage, CacheBreak::to_blame(breaks), missed);
+        let (view, whole, baseline) =
+            (alternatives.view(sent), alternatives.whole(sent), alternatives.baseline(sent));
         Call {
             sequence: send.sequence,
-            conversation: stored.key.id.clone(),
+            conversation: conversation.to_owned(),
             at: send.at,
             model: state.model.clone(),
             items: state.sent_len(),
             window: state.window,
-            tokens,
-            tokens_without_pleat,
+            tokens: view.tokens,
+            tokens_without_pleat: whole.tokens,
             shadow,
             outcome: Outcome::of(send),
             usage,
             fold: send.fold().cloned(),
             unfolded: state.rewrote == Some(Rewrote::Unfold),
             skip: state.skip,
-            cost: price(usage),
-            cost_without_pleat: price(usage.map(without)),
-            cache_breaks,
+            cost: price(usage.map(|usage| vec![usage])),
+            cost_without_pleat: price(whole.usages),
+            cache_breaks: breaks.to_vec(),
+            replaces_a_call: succession == Succession::Replaces && !state.unsent,
+            capped: state.capped.clone(),
+            error_status: if let Some(Answer::Failed { status }) = send.answer { status } else { None },
+            cost_parts: prices.zip(usage).map(parts).unwrap_or_default(),
+            baseline_tokens: baseline.tokens,
+            baseline_cost: price(baseline.usages),
+            shadow_cost: price(view.usages).filter(|_| shadow),
         }
     }
 
@@ -236,6 +198,7 @@ impl Outcome {
             _ if send.state.unsent => Self::Unsent,
             None => Self::Pending,
             Some(Answer::Accepted { .. }) => Self::Accepted,
+            Some(Answer::Failed { .. }) => Self::Failed,
             Some(_) => Self::Refused,
         }
     }
@@ -243,33 +206,4 @@ impl Outcome {
     fn may_have_filled_the_cache(self) -> bool {
         matches!(self, Self::Pending | Self::Accepted)
     }
-}
-
-fn cache_breaks(sends: &[Sent], send: &Sent, previous: Option<&Sent>, went_back: bool) -> Vec<CacheBreak> {
-    let mut causes: BTreeSet<_> = went_back.then_some(CacheBreak::HistoryChanged).into_iter().collect();
-    if let Some(previous) = previous {
-        for later in send.line(sends).take_while(|later| later.sequence > previous.sequence) {
-            causes.extend(later.state.edits.as_ref().and_then(|edits| edits.cause).map(CacheBreak::of_edit));
-            causes.extend(later.state.rewrote.as_ref().and_then(|rewrote| match rewrote {
-                Rewrote::Fold(fold) => (fold.reason != FoldReason::ClientEdit).then_some(CacheBreak::Fold),
-                Rewrote::Unfold => Some(CacheBreak::Unfold),
-                Rewrote::Thinking => Some(CacheBreak::RepairedThinking),
-            }));
-        }
-        let (now, then) = (&send.state, &previous.state);
-        let changes = [
-            (now.model != then.model, CacheBreak::ModelChanged),
-            (now.head.system != then.head.system, CacheBreak::SystemChanged),
-            (now.head.tools != then.head.tools, CacheBreak::ToolsChanged),
-            (has_expired(send, previous), CacheBreak::Expired),
-        ];
-        causes.extend(changes.into_iter().filter_map(|(changed, cause)| changed.then_some(cause)));
-    }
-    causes.into_iter().collect()
-}
-
-/// A client can pay for a longer lifetime than the default, so the provider's report has the last word.
-fn has_expired(send: &Sent, previous: &Sent) -> bool {
-    let was_read = send.usage().is_some_and(|usage| usage.cache_read * 2 > usage.prompt);
-    !was_read && send.at.since(previous.at) > models::lookup(&send.state.model).cache_lifetime
 }

@@ -15,9 +15,12 @@
 //! # Ok::<(), pleat_context::Error>(())
 //! ```
 
+mod alternatives;
 mod artifacts;
+mod cache_breaks;
 mod calls;
-mod cost;
+mod cost_parts;
+mod cost_report;
 mod export;
 mod forget;
 mod grep;
@@ -41,7 +44,10 @@ use pleat_core::Handle;
 use pleat_store::{ConversationKey, Entry, Store};
 
 pub use self::artifacts::Artifact;
-pub use self::calls::{CacheBreak, Call, Outcome};
+pub use self::cache_breaks::CacheBreak;
+pub use self::calls::{Call, Outcome};
+pub use self::cost_parts::CostParts;
+pub use self::cost_report::{CostGrouping, CostOptions, CostReport, CostRow};
 pub use self::grep::{GrepOptions, Line, Matches};
 pub use self::list::ConversationSummary;
 pub use self::page::{Page, Paging, Place};

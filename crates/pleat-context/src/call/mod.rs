@@ -235,7 +235,7 @@ impl Call {
             Some(Pending::Unstored(error)) if refusal != Refusal::Other => return Err(error),
             _ => return Ok(Recovery::None),
         };
-        self.options.refused = receipt.learn_from(refusal).unwrap_or_else(|error| {
+        self.options.refused = receipt.learn_from(status, refusal).unwrap_or_else(|error| {
             self.warn(format!("the provider's answer could not be recorded: {error}"));
             None
         });

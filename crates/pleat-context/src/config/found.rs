@@ -27,6 +27,7 @@ const FOLDING_KEYS: &[&str] = &[
     "server_compaction",
     "on_summary_failure",
     "prices",
+    "client_threshold",
     "binds_thinking",
 ];
 

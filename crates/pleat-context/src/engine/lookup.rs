@@ -85,6 +85,8 @@ impl Candidate {
             Some(known) => Arc::clone(known),
             None => Arc::new(InForce::load(engine.store(), &conversation.key, state.decision)?),
         };
+        // A failure says nothing of the request.
+        let answer = answer.filter(|answer| !matches!(answer, Answer::Failed { .. }));
         Ok(Base { conversation, key, attempt, sequence, at, session, state, answer, in_force })
     }
 }

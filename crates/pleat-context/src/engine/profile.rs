@@ -128,7 +128,8 @@ impl ModelProfile {
 
     /// Whether the provider no longer has the prompt of `base` in its cache for this model.
     pub(crate) fn has_gone_cold(&self, base: &Base, fields: &Fields, now: Timestamp) -> bool {
-        now.since(base.at) > self.cache_lifetime(fields) || base.state.model != self.model
+        let lifetime = self.cache_lifetime(fields).max(base.state.cache_lifetime.unwrap_or_default());
+        now.since(base.at) > lifetime || base.state.model != self.model
     }
 
     pub(crate) fn binds_thinking(&self) -> bool {

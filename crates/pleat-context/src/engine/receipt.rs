@@ -117,7 +117,8 @@ impl Receipt {
 
     /// The provider refused the request with `body`: an error's JSON, an error event's data, or just its text.
     pub fn report_error(&self, status: Option<u16>, body: &[u8]) -> Result<Recovery, Error> {
-        let (Some(send), Some(refused)) = (&self.send, self.learn_from(refusal::classify(status, body))?)
+        let (Some(send), Some(refused)) =
+            (&self.send, self.learn_from(status, refusal::classify(status, body))?)
         else {
             return Ok(Recovery::None);
         };
@@ -134,9 +135,11 @@ impl Receipt {
     }
 
     /// Records `refusal` and what it teaches. Returns it if another attempt may fare better.
-    pub(crate) fn learn_from(&self, refusal: Refusal) -> Result<Option<Refused>, Error> {
-        let Some(send) = self.send.as_ref().filter(|send| send.sent.is_binding) else { return Ok(None) };
-        let Some((answer, learned)) = send.lesson(refusal) else { return Ok(None) };
+    pub(crate) fn learn_from(&self, status: Option<u16>, refusal: Refusal) -> Result<Option<Refused>, Error> {
+        let Some(send) = &self.send else { return Ok(None) };
+        let Some((answer, learned)) = send.lesson(refusal).filter(|_| send.sent.is_binding) else {
+            return self.record(send, Answer::Failed { status }).map(|()| None);
+        };
         send.sent.profile.learn_limits(&self.engine, learned)?;
         self.record(send, answer)?;
         let can_mend = send.sent.profile.settings.auto || !matches!(answer, Answer::Overflow { .. });

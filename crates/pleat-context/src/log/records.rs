@@ -4,6 +4,7 @@
 //! change needs a migration.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use pleat_core::dialect::head::HeadId;
 use pleat_core::history::continuity::Change;
@@ -174,6 +175,15 @@ pub(crate) struct SendState {
     pub(crate) head_tokens: Tokens,
     /// Whether its tokens have no price, as on a local server.
     pub(crate) unpriced: bool,
+    /// The cache lifetime that it asked for, if that is not the default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) cache_lifetime: Option<Duration>,
+    /// Whether its provider caches a history only up to a mark, and it had none.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) lacks_cache_mark: bool,
+    /// The new items that it showed by their first and last lines.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) capped: Vec<Handle>,
     /// Why it changed what an earlier send had shown, if it did.
     pub(crate) rewrote: Option<Rewrote>,
     pub(crate) skip: Option<SkipReason>,
@@ -238,6 +248,8 @@ pub(crate) struct Branch {
     pub(crate) guards: Guards,
     /// Dollars paid for foldable history since the last fold.
     pub(crate) rent: f64,
+    /// For how many calls in a row the provider has reported no use of its cache.
+    pub(crate) uncached_calls: u32,
     pub(crate) pins: BTreeSet<usize>,
     pub(crate) orders_done: usize,
     /// The narrative that was begun for the next fold.
@@ -301,6 +313,8 @@ pub(crate) enum Answer {
     OutputTooLong,
     /// It refused thinking that is bound to another history.
     StaleThinking,
+    /// It answered with an error that pleat can do nothing about, such as a rate limit.
+    Failed { status: Option<u16> },
 }
 
 impl Answer {

@@ -83,7 +83,11 @@ fn the_cause_of_a_cache_break_is_the_clients_edit() {
         }
         let calls = rig.engine.archive().calls(id(&sent)).unwrap();
         assert_eq!(
-            calls.into_iter().flat_map(|call| call.cache_breaks).collect::<BTreeSet<_>>(),
+            calls
+                .into_iter()
+                .flat_map(|call| call.cache_breaks)
+                .filter(|cause| *cause != NoCacheMarks)
+                .collect::<BTreeSet<_>>(),
             [cause].into()
         );
     }

@@ -95,3 +95,16 @@ fn the_same_request_again_pays_no_rent() {
     let chat = running(&rig, 80);
     assert!((0..12).all(|_| rig.send(&chat).report.fold.is_none()));
 }
+
+#[test]
+fn rent_is_the_full_input_price_where_the_provider_reports_no_cache() {
+    let [uncached, cached] = [false, true].map(|caches| {
+        let (rig, mut chat) = (priced("balanced"), opening(Dialect::Messages));
+        if caches {
+            chat.moving_cache_mark();
+        }
+        rig.send(work(&mut chat, 34, 2_000));
+        next_fold(&rig, &mut chat, 30).unwrap().0
+    });
+    assert!(uncached <= 4 && cached >= 2 * uncached, "{uncached} calls against {cached}");
+}

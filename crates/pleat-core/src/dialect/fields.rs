@@ -74,6 +74,19 @@ mod tests {
     }
 
     #[test]
+    fn the_cache_lifetime_is_that_of_the_last_mark_wherever_it_stands() {
+        let marked = |mark| {
+            format!(r#"{{"role":"user","content":[{{"type":"text","text":"a","cache_control":{mark}}}]}}"#)
+        };
+        let (hour, plain) = (marked(r#"{"type":"ephemeral","ttl":"1h"}"#), marked(r#"{"type":"ephemeral"}"#));
+        let lifetime = |last: &str| {
+            fields(Dialect::Messages, &format!(r#"{{"messages":[{hour},{last}]}}"#)).cache_lifetime
+        };
+        assert_eq!(lifetime(r#"{"role":"system","content":"A reminder."}"#), Some(Duration::from_hours(1)));
+        assert_eq!(lifetime(&plain), None);
+    }
+
+    #[test]
     fn a_history_held_by_the_provider_is_noticed() {
         assert!(fields(Dialect::Responses, r#"{"input":[{"id":"msg_1"}]}"#).continues_on_server);
         assert!(fields(Dialect::Responses, r#"{"input":"a","conversation":"c"}"#).continues_on_server);

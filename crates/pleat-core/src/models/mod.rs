@@ -10,7 +10,7 @@ mod table;
 
 use std::time::Duration;
 
-pub use prices::{LongContext, Prices};
+pub use prices::{CallCost, LongContext, Prices};
 
 use self::family::Family;
 use self::name::Name;

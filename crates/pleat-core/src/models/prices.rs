@@ -1,8 +1,15 @@
 //! What a call costs.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Tokens, Usage};
+
+/// What a cache write costs when it is bought for longer than the default, as a multiple of the input price.
+/// Anthropic sells the hour, and OpenAI the twelve hours.
+const LONG_WRITE_FACTORS: [(Duration, f64); 2] =
+    [(Duration::from_hours(1), 2.0), (Duration::from_hours(12), 2.5)];
 
 /// A model's prices, in dollars per million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,15 +42,58 @@ pub struct LongContext {
     pub output_factor: f64,
 }
 
+/// The parts of one call's cost, in dollars.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CallCost {
+    /// For the input that was read from the cache.
+    pub cache_read: f64,
+    /// For the rest of the input, written to the cache or not.
+    pub other_input: f64,
+    /// For the output.
+    pub output: f64,
+}
+
 impl Prices {
+    /// Stands in where a model has no prices. Only the proportions mean anything, and they are the common ones.
+    pub const USUAL: Self =
+        Self { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25, long_context: None };
+
+    /// The prices of a request that asks for the cache `lifetime`. A model that charges nothing extra for a write
+    /// charges nothing for a long one.
+    #[must_use]
+    pub fn for_cache_lifetime(self, lifetime: Option<Duration>) -> Self {
+        match LONG_WRITE_FACTORS.iter().find(|(sold, _)| Some(*sold) == lifetime) {
+            Some((_, factor)) if self.cache_write > self.input => {
+                Self { cache_write: self.cache_write.max(self.input * factor), ..self }
+            }
+            _ => self,
+        }
+    }
+
+    /// The prices where nothing is ever cached, so that every token of a prompt is plain input.
+    #[must_use]
+    pub fn without_cache(self) -> Self {
+        Self { cache_read: self.input, cache_write: self.input, ..self }
+    }
+
     /// The cost of one call, in dollars.
     pub fn cost(&self, usage: &Usage) -> f64 {
-        let input = usage.uncached().as_f64() * self.input
-            + usage.cache_read.as_f64() * self.cache_read
-            + usage.cache_write.as_f64() * self.cache_write;
-        let output = usage.output.as_f64() * self.output;
+        let CallCost { cache_read, other_input, output } = self.itemized(usage);
+        cache_read + other_input + output
+    }
+
+    /// The cost of one call, by what it was for.
+    pub fn itemized(&self, usage: &Usage) -> CallCost {
         let tier = self.long_context.filter(|tier| usage.prompt > tier.above);
-        tier.map_or(input + output, |tier| input * tier.input_factor + output * tier.output_factor) / 1e6
+        let (input_factor, output_factor) =
+            tier.map_or((1.0, 1.0), |tier| (tier.input_factor, tier.output_factor));
+        let other_input =
+            usage.uncached().as_f64() * self.input + usage.cache_write.as_f64() * self.cache_write;
+        CallCost {
+            cache_read: usage.cache_read.as_f64() * self.cache_read * input_factor / 1e6,
+            other_input: other_input * input_factor / 1e6,
+            output: usage.output.as_f64() * self.output * output_factor / 1e6,
+        }
     }
 }
 

@@ -59,6 +59,9 @@ pub struct Settings {
     pub on_summary_failure: OnSummaryFailure,
     /// The model's prices, in place of the table's.
     pub prices: Option<Prices>,
+    /// The size at which the client would compact without pleat. Savings are measured against it.
+    #[serde(deserialize_with = "some_size")]
+    pub client_threshold: Option<Tokens>,
     /// Whether the model binds thinking to the history before it, in place of what the table says.
     pub binds_thinking: Option<bool>,
 }
@@ -84,6 +87,7 @@ impl Default for Settings {
             server_compaction: None,
             on_summary_failure: OnSummaryFailure::Fold,
             prices: None,
+            client_threshold: None,
             binds_thinking: None,
         }
     }

@@ -9,9 +9,6 @@ use serde::{Deserialize, Serialize};
 use crate::models::Prices;
 use crate::{Tokens, Usage};
 
-/// The prices of a model that has none listed, which only have to be in their usual proportions.
-const USUAL_PRICES: Prices =
-    Prices { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25, long_context: None };
 /// A summarizer is chosen for being cheaper than the agent's model, so one with no known price counts as this share.
 const UNPRICED_SUMMARIZER: f64 = 1.0 / 3.0;
 /// After this many calls a branch is surely being followed, and may spend what its next calls will earn.
@@ -21,7 +18,7 @@ const RESERVE: f64 = 50_000.0;
 
 /// What `usage` costs at `prices`, in uncached input tokens.
 pub fn cost(usage: &Usage, prices: Option<Prices>) -> f64 {
-    let prices = prices.unwrap_or(USUAL_PRICES);
+    let prices = prices.unwrap_or(Prices::USUAL);
     prices.cost(usage) / prices.cost(&Usage { prompt: Tokens(1), ..Usage::default() })
 }
 

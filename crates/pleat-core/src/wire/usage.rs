@@ -23,4 +23,10 @@ impl Usage {
     pub fn uncached(&self) -> Tokens {
         self.prompt - self.cache_read - self.cache_write
     }
+
+    /// Whether any of the prompt was read from the cache or written to it.
+    #[doc(hidden)]
+    pub fn uses_cache(&self) -> bool {
+        self.uncached() < self.prompt
+    }
 }

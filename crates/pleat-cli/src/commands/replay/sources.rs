@@ -5,11 +5,10 @@ use std::env;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use pleat_context::internal::first_line;
 use pleat_logs::{Client, find_logs};
 
 use crate::error::{CliError, Result};
-use crate::output;
+use crate::{layout, output};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("clients").args(["claude", "codex"]).multiple(true))]
@@ -68,6 +67,5 @@ impl Sources {
 
 /// The file's name, on one line of a table.
 pub(super) fn short_name(path: &Path) -> String {
-    let name = output::name_of(path.file_name().map_or(path, Path::new));
-    first_line(&name.replace(char::is_control, "\u{FFFD}"), 44)
+    layout::cell(&output::name_of(path.file_name().map_or(path, Path::new)), 44)
 }

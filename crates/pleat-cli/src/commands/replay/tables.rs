@@ -14,6 +14,7 @@ pub(super) fn of_policies(comparison: &Comparison) -> Table {
     let policies = comparison.policies.iter().map(|(policy, tally)| row(policy.as_str(), tally, comparison));
     Table {
         columns: ["policy"].iter().chain(costs).chain(&rest).map(|&name| name.to_owned()).collect(),
+        word_columns: Vec::new(),
         rows: [row("full history", &comparison.full, comparison)].into_iter().chain(policies).collect(),
     }
 }
@@ -47,6 +48,7 @@ pub(super) fn of_recordings<'a>(
     let columns = ["recording", "calls", "tokens", "full cost"].into_iter();
     Table {
         columns: columns.chain(policies.iter().map(|policy| policy.as_str())).map(str::to_owned).collect(),
+        word_columns: Vec::new(),
         rows: results.into_iter().map(row).collect(),
     }
 }

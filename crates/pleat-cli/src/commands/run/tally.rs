@@ -91,15 +91,17 @@ fn work(seen: &CallCounts, totals: &Totals) -> String {
 }
 
 fn cost(totals: &Totals) -> String {
-    let (Some(cost), Some(without)) = (totals.cost, totals.cost_without_pleat) else {
+    let (Some(cost), Some(baseline)) = (totals.cost, totals.baseline_cost) else {
         let why = if totals.unpriced_calls > 0 { "the model has no prices" } else { "no usage was reported" };
         return format!("cost unknown: {why}");
     };
+    // In shadow mode, what was paid is the client's own bill.
+    let (with, without) = totals.shadow_saving.map_or((cost, baseline), |saving| (cost - saving, cost));
     // The difference is that of the figures as they are shown.
-    let digits = if cost.max(without) < 1.0 { 4 } else { 2 };
+    let digits = if with.max(without) < 1.0 { 4 } else { 2 };
     let rounded = |dollars: f64| (dollars * 10_f64.powi(digits)).round() / 10_f64.powi(digits);
     let dollars = |amount: f64| format!("${amount:.*}", digits.unsigned_abs() as usize);
-    let outcome = match rounded(without) - rounded(cost) {
+    let outcome = match rounded(without) - rounded(with) {
         saved if saved > 0.0 => format!("a saving of {}", dollars(saved)),
         saved if saved < 0.0 => format!("a loss of {}", dollars(-saved)),
         _ => "no difference".to_owned(),
@@ -108,8 +110,11 @@ fn cost(totals: &Totals) -> String {
     if totals.summaries > 0 {
         line += &format!(" (summaries {})", dollars(totals.summary_cost));
     }
-    line += &format!(", without pleat about {}: {outcome}", dollars(rounded(without)));
-    match totals.unpriced_calls + totals.unreported_calls + totals.unpriced_summaries {
+    line += &match totals.shadow_saving {
+        Some(_) => format!(", with pleat on about {}: {outcome}", dollars(rounded(with))),
+        None => format!(", without pleat about {}: {outcome}", dollars(rounded(without))),
+    };
+    match totals.requests_of_unknown_cost() {
         0 => line,
         unknown => format!("{line}; {} of unknown cost left out", counted(unknown, "request")),
     }
@@ -121,7 +126,7 @@ mod tests {
 
     fn line(with: f64, without: f64, more: impl Fn(&mut Totals)) -> String {
         let mut totals = Totals::default();
-        (totals.cost, totals.cost_without_pleat) = (Some(with), Some(without));
+        (totals.cost, totals.baseline_cost) = (Some(with), Some(without));
         more(&mut totals);
         cost(&totals)
     }
@@ -136,6 +141,14 @@ mod tests {
         assert_eq!(
             line(0.01, 0.03, |_| ()),
             "cost $0.0100, without pleat about $0.0300: a saving of $0.0200"
+        );
+    }
+
+    #[test]
+    fn shadow_mode_tells_what_would_have_been_saved() {
+        assert_eq!(
+            line(3.0, 3.0, |totals| totals.shadow_saving = Some(1.0)),
+            "cost $3.00, with pleat on about $2.00: a saving of $1.00"
         );
     }
 

@@ -24,6 +24,10 @@ const RETRY_WINDOW: Duration = Duration::from_secs(60);
 /// How much of a prompt is taken to have been read from the cache, where the provider's report is not known.
 const USUAL_CACHE_SHARE: f64 = 0.9;
 
+/// A provider that has reported no use of a cache for so many calls is taken to have none. One such call proves
+/// nothing, since some providers report reads alone, and a first call has none.
+const CALLS_TO_SHOW_A_CACHE: u32 = 3;
+
 /// What the user wants of this request.
 #[derive(Debug, Default)]
 pub(super) struct PendingOrders {
@@ -45,7 +49,7 @@ pub(super) fn inherited(input: &DecisionInput<'_>, profile: &ModelProfile) -> Br
         Some(Answer::Accepted { usage }) => (usage.map(|usage| usage.prompt), false),
         Some(Answer::Overflow { used }) => (used, true),
         Some(Answer::OutputTooLong | Answer::StaleThinking) => (None, true),
-        None => (None, false),
+        Some(Answer::Failed { .. }) | None => (None, false),
     };
     // In shadow mode the provider counted the whole history, so its report gives the ratio alone.
     let counted = base.state.sent(input.options.shadow);
@@ -54,6 +58,9 @@ pub(super) fn inherited(input: &DecisionInput<'_>, profile: &ModelProfile) -> Br
     }
     if base.state.model != profile.model {
         branch.reading = None;
+    }
+    if let Some(usage) = base.answer.and_then(Answer::usage) {
+        branch.uncached_calls = if usage.uses_cache() { 0 } else { branch.uncached_calls.saturating_add(1) };
     }
     branch.retries = match base.answer {
         _ if base.state.len < input.chain.len() => 0,
@@ -97,8 +104,9 @@ pub(super) fn account(
     now: Timestamp,
 ) -> Option<Account> {
     let base = input.base.filter(|base| base.answer.is_some() || branch.reading.is_some())?;
+    let prices = profile.prices()?.for_cache_lifetime(input.fields.cache_lifetime);
     Some(Account {
-        prices: profile.prices()?,
+        prices: if branch.uncached_calls < CALLS_TO_SHOW_A_CACHE { prices } else { prices.without_cache() },
         rent_paid: branch.rent,
         cache_is_cold: profile.has_gone_cold(base, input.fields, now),
         summarizes: input.engine.writer(input.options).is_some(),

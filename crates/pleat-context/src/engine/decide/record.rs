@@ -254,6 +254,11 @@ fn measured(context: &Context<'_>, in_force: &InForce) -> SendState {
         unfolded_media: chain.all_sent().map(|(_, item)| Item::media_tokens(item)).sum(),
         head_tokens: scene.head.tokens,
         unpriced: context.profile.prices().is_none(),
+        cache_lifetime: input.fields.cache_lifetime,
+        lacks_cache_mark: context.client().is_some()
+            && !chain.all_sent().any(|(_, item)| item.has_mark())
+            && input.head.spare_mark().is_some(),
+        capped: capped_from(context, &in_force.overlay, context.seen()).map(|at| chain.handle(at)).collect(),
         ..SendState::default()
     }
 }

@@ -267,8 +267,7 @@ impl CachedView {
         let marked = scene.chain.items()[len..].iter().rfind(|item| item.has_mark()).cloned();
         // A provider that reports no use of its cache is not taken to have one.
         let reported = input.base.and_then(|base| base.answer?.usage());
-        let cached_share =
-            if reported.is_some_and(|usage| usage.uncached() == usage.prompt) { 0.0 } else { 1.0 };
+        let cached_share = if reported.is_some_and(|usage| !usage.uses_cache()) { 0.0 } else { 1.0 };
         let added_mark = outgoing::added_mark(input, overlay);
         Some(Self {
             head,

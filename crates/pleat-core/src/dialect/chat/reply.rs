@@ -56,13 +56,17 @@ impl ReplyFormat for Chat {
         let either = |pointers: &[&str], timing| count(usage, pointers).or_else(|| count(value, &[timing]));
         let cache_read = either(&read, "/timings/cache_n").unwrap_or_default();
         let fresh = either(&["/prompt_cache_miss_tokens"], "/timings/prompt_n");
+        let prompt = count(usage, &["/prompt_tokens"]).or(fresh.map(|fresh| fresh + cache_read));
+        // Gemini counts its thinking in the total alone, and bills it as output.
+        let beyond_prompt =
+            count(usage, &["/total_tokens"]).zip(prompt).map(|(total, prompt)| total - prompt);
         Usage {
-            prompt: count(usage, &["/prompt_tokens"])
-                .or(fresh.map(|fresh| fresh + cache_read))
-                .unwrap_or_default(),
+            prompt: prompt.unwrap_or_default(),
             cache_read,
             cache_write: count(usage, &written).unwrap_or_default(),
-            output: either(&["/completion_tokens"], "/timings/predicted_n").unwrap_or_default(),
+            output: either(&["/completion_tokens"], "/timings/predicted_n")
+                .max(beyond_prompt)
+                .unwrap_or_default(),
         }
     }
 

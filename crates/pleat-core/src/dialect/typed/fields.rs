@@ -50,7 +50,7 @@ pub(in crate::dialect) fn read(envelope: &Envelope, items: &[Item], retention: O
         continues_on_server: body.has("previous_response_id") || body.has("conversation") || continues_thread,
         asks_for_compaction: asks_for_compaction(body),
         has_hosted_tools: *envelope.findings().has_hosted_tools.get_or_init(|| has_hosted_tools(body)),
-        cache_lifetime: cache_lifetime(body, items.last(), retention),
+        cache_lifetime: cache_lifetime(body, items, retention),
     }
 }
 
@@ -74,7 +74,9 @@ fn has_hosted_tools(body: &Object<'_>) -> bool {
     body.has("mcp_servers") || body.has("web_search_options") || body.elements("tools").any(is_hosted)
 }
 
-fn cache_lifetime(body: &Object<'_>, newest: Option<&Item>, retention: Option<Json<'_>>) -> Option<Duration> {
+/// The last mark counts, since it covers the most. Items with none, such as a reminder, may follow it.
+fn cache_lifetime(body: &Object<'_>, items: &[Item], retention: Option<Json<'_>>) -> Option<Duration> {
+    let newest = items.iter().rfind(|item| item.has_mark());
     let on_newest = newest.and_then(|item| Json::trusted(marks::of(item).last()?.value).get("ttl")?.as_str());
     let automatic =
         || ["cache_control", "prompt_cache_options"].iter().find_map(|name| body.get(name)?.get("ttl"));

@@ -173,6 +173,11 @@ fn usage_counts_the_whole_prompt_once() {
         ),
         (Chat, json!({"prompt_cache_hit_tokens": 64, "prompt_cache_miss_tokens": 6}), usage(70, 64, 0, 0)),
         (Chat, json!({"timings": {"cache_n": 64, "prompt_n": 6, "predicted_n": 2}}), usage(70, 64, 0, 2)),
+        (
+            Chat,
+            json!({"usage": {"prompt_tokens": 10, "completion_tokens": 4, "total_tokens": 70}}),
+            usage(10, 0, 0, 60),
+        ),
         (Responses, json!({"usage": {"input_tokens": 0}}), None),
     ] {
         assert_eq!(usage_of(dialect, json.to_string().as_bytes()), expected, "{json}");
