@@ -84,6 +84,7 @@ pub mod internal {
     pub use pleat_core::dialect::head::{Head, HeadId};
     pub use pleat_core::history::item::Item;
     pub use pleat_core::history::message::{Message, Part};
+    pub use pleat_core::history::opening::{client_of_user_agent, folder_name};
     pub use pleat_core::models::{Prices, lookup as model_facts};
     pub use pleat_core::plan::baseline::ClientCompaction;
     pub use pleat_core::plan::settings::Settings;

@@ -26,6 +26,8 @@ pub struct Input {
     pub times: Vec<Option<Timestamp>>,
     /// The same for the items that [`body_with_closing_reply`](Self::body_with_closing_reply) adds.
     pub closing_times: Vec<Option<Timestamp>>,
+    /// What a log says of its session.
+    pub session: Session,
     /// What a log held that the body does not.
     pub skipped: Skipped,
     pub(crate) body: Bytes,
@@ -33,6 +35,19 @@ pub struct Input {
     pub(crate) unwrapped: Option<Vec<u8>>,
     /// A log's closing items, with commas between them.
     pub(crate) closing: Vec<u8>,
+}
+
+/// What a log says of its session.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Session {
+    /// Its id, as the proxy would have it from the client's headers.
+    pub id: Option<String>,
+    /// The folder that it began in.
+    pub folder: Option<String>,
+    /// For a subagent, the id of the session that started it.
+    pub parent: Option<String>,
+    /// When it began.
+    pub began: Option<Timestamp>,
 }
 
 /// The shape of a conversation file.
@@ -92,6 +107,18 @@ impl Input {
             _ => None,
         };
         restored.map_or_else(|| body.to_vec(), String::into_bytes)
+    }
+}
+
+impl Format {
+    /// The name of the client that writes it, if it is a log.
+    pub fn client(self) -> Option<&'static str> {
+        match self {
+            Self::Body | Self::Array | Self::Lines => None,
+            Self::ClaudeCodeLog => Some("claude-code"),
+            Self::CodexLog => Some("codex"),
+            Self::PiLog => Some("pi"),
+        }
     }
 }
 

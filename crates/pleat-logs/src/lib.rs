@@ -32,7 +32,7 @@ use pleat_core::wire::request::MAX_BYTES;
 
 pub use crate::discover::{Client, find_logs};
 pub use crate::error::InputError;
-pub use crate::input::{Format, Input};
+pub use crate::input::{Format, Input, Session};
 pub use crate::place::Place;
 pub use crate::skipped::{Skip, Skipped};
 
@@ -64,6 +64,7 @@ pub fn parse(bytes: Vec<u8>, dialect: Option<Dialect>) -> Result<Input, InputErr
         model: plain.model,
         times: vec![None; plain.items],
         closing_times: Vec::new(),
+        session: Session::default(),
         skipped: Skipped::default(),
         body: body.into(),
         unwrapped,

@@ -1,6 +1,8 @@
 //! Which headers cross the proxy, and what the clients' own headers say.
 
 use axum::http::{HeaderMap, HeaderName, header};
+use pleat_context::PrepareOptions;
+use pleat_context::internal::client_of_user_agent;
 
 /// Headers that concern one connection and not the message.
 const HOP_BY_HOP: [&str; 9] = [
@@ -18,7 +20,12 @@ const HOP_BY_HOP: [&str; 9] = [
 /// Where clients put the id of a conversation, the most specific first.
 const SESSION_HEADERS: [&str; 6] =
     ["x-pleat-session", "x-claude-code-session-id", "thread-id", "x-session-id", "session_id", "session-id"];
-const LONGEST_SESSION_ID: usize = 200;
+/// Where clients put the id of the session that started a subagent.
+const PARENT_HEADERS: [&str; 3] =
+    ["x-pleat-parent-session", "x-codex-parent-thread-id", "x-parent-session-id"];
+const CLAUDES_AGENT: &str = "x-claude-code-agent-id";
+const LONGEST_ID: usize = 200;
+const LONGEST_FOLDER: usize = 4_096;
 
 /// Removes the headers that concern only the connection that they came over.
 pub(crate) fn remove_hop_by_hop(headers: &mut HeaderMap) {
@@ -41,13 +48,30 @@ pub(crate) fn for_upstream(mut headers: HeaderMap) -> HeaderMap {
     headers
 }
 
+/// `options` with what `headers` say of the conversation: its client, its session, its project and its parent.
+pub(crate) fn describe(headers: &HeaderMap, mut options: PrepareOptions) -> PrepareOptions {
+    let client = id(headers, "x-pleat-client").or_else(|| client_of_user_agent(text(headers, "user-agent")?));
+    options = client.into_iter().fold(options, PrepareOptions::client);
+    options = session(headers).as_deref().into_iter().fold(options, PrepareOptions::session);
+    options = parent_session(headers).into_iter().fold(options, PrepareOptions::subagent_of);
+    let project = headers.get("x-pleat-project").and_then(|folder| str::from_utf8(folder.as_bytes()).ok());
+    let project = project.filter(|folder| (1..=LONGEST_FOLDER).contains(&folder.len()));
+    project.into_iter().fold(options, PrepareOptions::project)
+}
+
 /// The client's id for this conversation. Claude Code's subagents share their parent's, so theirs is added.
 pub(crate) fn session(headers: &HeaderMap) -> Option<String> {
-    let id = |name| text(headers, name).filter(|id| (1..=LONGEST_SESSION_ID).contains(&id.len()));
-    let session = SESSION_HEADERS.into_iter().find_map(id)?;
-    Some(
-        id("x-claude-code-agent-id").map_or_else(|| session.to_owned(), |agent| format!("{session}/{agent}")),
-    )
+    let session = SESSION_HEADERS.into_iter().find_map(|name| id(headers, name))?;
+    Some(id(headers, CLAUDES_AGENT).map_or_else(|| session.to_owned(), |agent| format!("{session}/{agent}")))
+}
+
+fn parent_session(headers: &HeaderMap) -> Option<&str> {
+    let names = if id(headers, CLAUDES_AGENT).is_some() { &SESSION_HEADERS[..] } else { &PARENT_HEADERS };
+    names.iter().find_map(|name| id(headers, name))
+}
+
+fn id<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    text(headers, name).filter(|id| (1..=LONGEST_ID).contains(&id.len()))
 }
 
 /// The user that a request is for; empty if it names none. Names that are not UTF-8 are kept apart by their escapes.

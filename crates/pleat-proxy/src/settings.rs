@@ -28,6 +28,8 @@ pub struct Settings {
     pub discover_windows: bool,
     /// Lets the agent's own model write narratives, with the caller's credentials.
     pub agent_summarizes: bool,
+    /// The project of requests that state none: the folder of the one client that the proxy was started for.
+    pub project: Option<String>,
     /// Bounds on sizes and waits.
     pub limits: Limits,
     /// What is removed from the store as time passes.
@@ -46,6 +48,7 @@ impl Default for Settings {
             shadow: false,
             discover_windows: true,
             agent_summarizes: true,
+            project: None,
             limits: Limits::default(),
             retention: Retention::default(),
             listener: None,

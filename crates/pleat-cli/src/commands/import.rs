@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use pleat_context::internal::{Item, Request};
-use pleat_context::{Config, Dialect, Engine, PrepareOptions, Role, Tokens};
-use pleat_logs::{Format, Input, Skipped};
+use pleat_context::{Config, Dialect, Engine, PrepareOptions, Role, Timestamp, Tokens};
+use pleat_logs::{Format, Input, Session, Skipped};
 use serde::Serialize;
 
 use crate::error::{BAD_INPUT, CliError, Result};
@@ -70,12 +70,13 @@ impl Args {
             None => engine
                 .insert(Engine::builder().config(config.clone()).store(self.store.open(config)?).build()?),
         };
-        let options = PrepareOptions::new().dialect(input.dialect).scope("import").record_only();
+        let (options, times) = (options_for(&input), times_of(&input));
         let body = input.body_with_closing_reply();
-        if let Some(settled) = before_last_reply(input.dialect, &body) {
-            engine.prepare_with(settled, &options)?;
+        if let Some((settled, items)) = before_last_reply(input.dialect, &body) {
+            engine
+                .prepare_with(settled, &options.clone().written_at(times.get(..items).unwrap_or_default()))?;
         }
-        let report = engine.prepare_with(body.into_owned(), &options)?.report;
+        let report = engine.prepare_with(body.into_owned(), &options.written_at(&times))?.report;
         let file = output::name_of(file).into_owned();
         let Some(conversation) = report.conversation else {
             return Err(CliError::bad_input(format!("{file}: this request does not hold its own history")));
@@ -94,13 +95,33 @@ impl Args {
     }
 }
 
+fn options_for(input: &Input) -> PrepareOptions {
+    let Session { id, folder, parent, .. } = &input.session;
+    let mut options = PrepareOptions::new().dialect(input.dialect).scope("import").record_only();
+    options = input.format.client().into_iter().fold(options, PrepareOptions::client);
+    options = id.as_deref().into_iter().fold(options, PrepareOptions::session);
+    options = parent.as_deref().into_iter().fold(options, PrepareOptions::subagent_of);
+    folder.as_deref().into_iter().fold(options, PrepareOptions::project)
+}
+
+/// An item without a time gets that of the one before it. Empty if the file has no times at all.
+fn times_of(input: &Input) -> Vec<Timestamp> {
+    let logged = || input.times.iter().chain(&input.closing_times).copied();
+    let Some(mut latest) = logged().flatten().next().or(input.session.began) else { return Vec::new() };
+    let filled = logged().map(|time| {
+        latest = time.unwrap_or(latest);
+        latest
+    });
+    filled.collect()
+}
+
 /// A log that is still being written changes its last exchange. A later import goes on from what is before that.
-fn before_last_reply(dialect: Dialect, body: &[u8]) -> Option<String> {
+fn before_last_reply(dialect: Dialect, body: &[u8]) -> Option<(String, usize)> {
     let request = Request::parse(dialect, body).ok()?;
     let (items, is_reply) = (request.items(), |item: &Item| item.role() == Role::Assistant);
     let last = items.iter().rposition(is_reply)?;
     let before = &items[..=items[..last].iter().rposition(|item| !is_reply(item))?];
-    before.iter().any(is_reply).then(|| request.envelope().fill(before))
+    before.iter().any(is_reply).then(|| (request.envelope().fill(before), before.len()))
 }
 
 /// Says which of a log's lines were torn or unfamiliar.

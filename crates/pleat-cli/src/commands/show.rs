@@ -44,6 +44,10 @@ fn heading(conversation: &ConversationSummary) -> String {
     let ConversationSummary { id, title, dialect, model, updated, items, calls, tokens, .. } = conversation;
     let lines = [
         Some(format!("{id}: {}", first_line(title, LINE_WIDTH))),
+        conversation.client.as_ref().map(|client| format!("Client: {client}")),
+        conversation.session.as_ref().map(|session| format!("Session: {session}")),
+        conversation.project.as_ref().map(|folder| format!("Project: {folder}")),
+        conversation.belongs_to.as_ref().map(|served| format!("Serves {served}")),
         Some(format!("{dialect} dialect, model {model:?}, last written {} UTC", utc(*updated))),
         Some(format!("{}, {}, {tokens} tokens in view", counted(*items, "item"), counted(*calls, "call"))),
         conversation.shadow.then(|| "In shadow mode: its requests were sent as they came".to_owned()),

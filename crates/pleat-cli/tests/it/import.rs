@@ -79,3 +79,36 @@ fn a_log_whose_last_reply_has_grown_is_still_one_conversation() {
     }
     assert_eq!(sandbox.archive().list(10).unwrap().len(), 1);
 }
+
+#[test]
+fn a_log_keeps_its_client_session_project_and_dates_and_its_subagent_stands_under_it() {
+    let rows = |extra: serde_json::Value, turns: &[(&str, &str, &str)]| {
+        let row = |(kind, day, text): &(&str, &str, &str)| {
+            let mut row = json!({"type": kind, "sessionId": "s1", "cwd": "/srv/shop", "message": {"content": text},
+                "timestamp": format!("2025-03-{day}T09:00:00Z")});
+            row.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
+            format!("{row}\n")
+        };
+        turns.iter().map(row).collect::<String>()
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "main.jsonl",
+        rows(json!({}), &[("user", "01", "Speed it up."), ("assistant", "04", "Done.")]),
+    );
+    let subagent = json!({"isSidechain": true, "agentId": "a1"});
+    sandbox.write("agent.jsonl", rows(subagent, &[("user", "02", "Time it."), ("assistant", "03", "9 s.")]));
+    sandbox.run("import agent.jsonl main.jsonl").ok();
+
+    let listed = sandbox.run("list --json").json();
+    assert_eq!((&listed[0]["session"], &listed[0]["created"]), (&json!("s1"), &json!(1_740_819_600_000_i64)));
+    assert_eq!((&listed[1]["session"], &listed[1]["belongs_to"]), (&json!("s1/a1"), &listed[0]["id"]));
+    let ids = [0, 1].map(|index| listed[index]["id"].as_str().unwrap());
+    let table = sandbox.run("list").stdout.replace(ids[0], "FIRST").replace(ids[1], "SECOND");
+    let rows: Vec<_> = table.lines().skip(1).collect();
+    assert!(
+        rows[0].starts_with("FIRST") && rows[0].contains("2025-03-04 09:00:00  claude-code  shop "),
+        "{table}"
+    );
+    assert!(rows[1].starts_with("  SECOND") && rows[1].ends_with("  subagent: Time it."), "{table}");
+}

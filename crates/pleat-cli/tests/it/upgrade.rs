@@ -37,3 +37,16 @@ fn a_store_of_format_1_replays_its_fold_and_goes_on_from_its_ledger() {
     assert!(refolded.stderr.contains("fold") && refolded.stdout.contains("Never edit the generated files."));
     assert_eq!(sandbox.archive_at("old.db").verify().unwrap(), []);
 }
+
+#[test]
+fn a_store_of_format_1_is_described_once_and_keeps_its_dates() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.db", fixture("format-1.db"));
+    let store = pleat_context::store::open(sandbox.path("old.db").to_str().unwrap()).unwrap();
+    let record = || store.conversations(None, 1).unwrap().remove(0);
+    let before = record();
+
+    let listed = [(); 2].map(|()| sandbox.run("list --json --store old.db").json());
+    assert_eq!((&listed[0][0]["kind"], &listed[0]), (&"main".into(), &listed[1]));
+    assert_eq!((record().revision, record().updated), (before.revision + 1, before.updated));
+}

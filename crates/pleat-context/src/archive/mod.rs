@@ -30,10 +30,12 @@ mod page;
 mod read;
 mod retention;
 mod search;
+mod sessions;
 mod show;
 mod stored;
 mod tools;
 mod totals;
+mod upgrade;
 mod verify;
 mod view;
 
@@ -49,9 +51,10 @@ pub use self::calls::{Call, Outcome};
 pub use self::cost_parts::CostParts;
 pub use self::cost_report::{CostGrouping, CostOptions, CostReport, CostRow};
 pub use self::grep::{GrepOptions, Line, Matches};
-pub use self::list::ConversationSummary;
+pub use self::list::{ConversationGroup, ConversationSummary};
 pub use self::page::{Page, Paging, Place};
 pub use self::search::{Hit, SearchOptions};
+pub use self::sessions::ConversationKind;
 pub use self::show::{BranchTip, FoldDetail, Overview, RecordedFold};
 use self::stored::Stored;
 pub use self::tools::{RecallTools, ToolSpec};
@@ -144,7 +147,7 @@ impl Archive {
         if !self.may_see(id) {
             return Ok(None);
         }
-        self.store.conversation(&self.key(id))?.map(|record| Stored::new(&*self.store, record)).transpose()
+        self.store.conversation(&self.key(id))?.map(|record| self.stored(record)).transpose()
     }
 
     /// The most recently written conversations, newest first.

@@ -10,7 +10,7 @@ use pleat_store::{ConversationKey, ConversationRecord, Store};
 
 use crate::Error;
 use crate::log::history::History;
-use crate::log::records::{ConversationState, Relation};
+use crate::log::records::{ConversationState, Origin, Relation};
 pub(super) use crate::log::sends::Sent;
 use crate::log::{self, InForce, packed};
 
@@ -36,6 +36,10 @@ impl<'a> Stored<'a> {
         let ConversationRecord { key, dialect, revision, state, created, updated } = record;
         let state = log::decode(&format!("conversation {}", key.id), &state)?;
         Ok(Self { store, key, dialect, revision, state, created, updated })
+    }
+
+    pub(super) fn origin(&self) -> Origin {
+        self.state.origin.clone().unwrap_or_default()
     }
 
     /// The id of the conversation that has the originals behind this one's opening: a view of it, or a summary.

@@ -6,6 +6,7 @@ use pleat_core::dialect::edit;
 use pleat_core::dialect::fields::Fields;
 use pleat_core::history::item::Item;
 use pleat_core::history::message::Role;
+use pleat_core::history::opening;
 use pleat_core::{Dialect, Digest, wire::request};
 use pleat_store::Write;
 
@@ -16,7 +17,7 @@ use crate::engine::inject::{self, Injection, Surroundings};
 use crate::engine::profile::ModelProfile;
 use crate::log::history::Record;
 use crate::log::records::{ConversationState, ItemMeta};
-use crate::{Error, EventKind, PrepareOptions, log};
+use crate::{Error, EventKind, PrepareOptions};
 
 /// Items that are ready to be stored.
 pub(super) struct Batch {
@@ -169,7 +170,7 @@ impl Batch {
     pub(super) fn update(&self, state: &mut ConversationState) {
         if state.title.is_empty() {
             state.title =
-                log::title(&self.records.iter().map(|record| record.display.clone()).collect::<Vec<_>>());
+                opening::title(&self.records.iter().map(|record| record.display.clone()).collect::<Vec<_>>());
         }
         if let Some(last) = self.records.last() {
             let owned = state.owned.get_or_insert_default();

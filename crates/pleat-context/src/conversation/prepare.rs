@@ -118,7 +118,10 @@ impl Conversation {
             let (key, attempt) = if made_checkpoint && folds_into_child {
                 (self.store_in_child(snapshot, &chain.links()[newest], &mut decided)?, 0)
             } else {
-                (self.store_in_place(snapshot, &chain.links()[newest], attempt, &mut decided)?, attempt)
+                (
+                    self.store_in_place(snapshot, &chain.links()[newest], attempt, options, &mut decided)?,
+                    attempt,
+                )
             };
             self.local.lock().snapshot.in_force = Some(decided.in_force.clone());
             decided.committed(engine, &self.id());
@@ -133,10 +136,13 @@ impl Conversation {
         snapshot: &Snapshot,
         link: &Digest,
         attempt: u32,
+        options: &PrepareOptions,
         decided: &mut Decided,
     ) -> Result<Digest, Error> {
-        // The state is written unchanged, so that the commit fails if items came or went meanwhile.
-        let (mut write, key) = (snapshot.write(&self.engine, &snapshot.state), send_key(&snapshot.key, link));
+        let mut state = snapshot.state.clone();
+        state.origin = state.origin.clone().unwrap_or_default().completed_by(options).or(state.origin);
+        // The state is written even if it is unchanged, so that the commit fails if items came or went meanwhile.
+        let (mut write, key) = (snapshot.write(&self.engine, &state), send_key(&snapshot.key, link));
         write.flush = false;
         decided.write(&mut write, key, attempt, None);
         self.engine.store().commit(&[write])?;

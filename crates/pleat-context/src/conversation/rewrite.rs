@@ -9,6 +9,7 @@ use pleat_core::Handle;
 use pleat_core::dialect::edit;
 use pleat_core::history::item::Item;
 use pleat_core::history::message::Role;
+use pleat_core::history::opening;
 use pleat_store::{Entry, EntryKind, Write};
 use regex::{NoExpand, Regex, RegexBuilder};
 
@@ -148,7 +149,7 @@ impl Conversation {
 fn state_after(snapshot: &Snapshot, records: &[Record], cut: usize) -> ConversationState {
     let mut state = snapshot.state.clone();
     state.title =
-        log::title(&records.iter().take(16).map(|record| record.display.clone()).collect::<Vec<_>>());
+        opening::title(&records.iter().take(16).map(|record| record.display.clone()).collect::<Vec<_>>());
     state.orders.retain(|order| matches!(order, UserOrder::Pin { .. }));
     state.orders.push(UserOrder::Rebuild { cut });
     let owned = state.owned.get_or_insert_default();

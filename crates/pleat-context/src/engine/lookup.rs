@@ -80,7 +80,8 @@ impl Candidate {
     }
 
     pub(crate) fn into_base(self, engine: &Engine, known: Option<&Arc<InForce>>) -> Result<Base, Error> {
-        let Self { conversation, key, attempt, session, sent: Sent { sequence, at, state, answer } } = self;
+        let Self { conversation, key, attempt, session, sent: Sent { sequence, at, state, answer, .. } } =
+            self;
         let in_force = match known.filter(|known| known.id == state.decision) {
             Some(known) => Arc::clone(known),
             None => Arc::new(InForce::load(engine.store(), &conversation.key, state.decision)?),

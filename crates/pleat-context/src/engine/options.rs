@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use pleat_core::{Dialect, Handle, Tokens};
+use pleat_core::{Dialect, Handle, Timestamp, Tokens};
 
 use super::receipt::Refused;
 use crate::AgentModel;
@@ -14,6 +14,11 @@ use crate::AgentModel;
 pub struct PrepareOptions {
     pub(crate) dialect: Option<Dialect>,
     pub(crate) session: Option<String>,
+    pub(crate) parent_session: Option<String>,
+    pub(crate) client: Option<String>,
+    pub(crate) project: Option<String>,
+    pub(crate) default_project: Option<String>,
+    pub(crate) times: Arc<[Timestamp]>,
     pub(crate) user: Option<String>,
     pub(crate) scope: String,
     pub(crate) model: Option<String>,
@@ -47,6 +52,33 @@ impl PrepareOptions {
     /// blocks of your own providers to one session, and links a history to the one that the client has summarized.
     pub fn session(self, id: &str) -> Self {
         Self { session: Some(id.to_owned()), ..self }
+    }
+
+    /// Says that the request is a subagent's, which the agent of `session` started. It is listed under that one.
+    pub fn subagent_of(self, session: &str) -> Self {
+        Self { parent_session: Some(session.to_owned()), ..self }
+    }
+
+    /// The name of the program that sends the request. Without one, known clients are told by their system prompt.
+    pub fn client(self, name: &str) -> Self {
+        Self { client: Some(name.to_owned()), ..self }
+    }
+
+    /// The folder that the agent works in. Without one, it is read from the request, where clients state it.
+    pub fn project(self, folder: &str) -> Self {
+        Self { project: Some(folder.to_owned()), ..self }
+    }
+
+    /// The project of a request that states none.
+    #[doc(hidden)]
+    pub fn default_project(self, folder: &str) -> Self {
+        Self { default_project: Some(folder.to_owned()), ..self }
+    }
+
+    /// When each element of the history array was written, for a history that is not happening now.
+    #[doc(hidden)]
+    pub fn written_at(self, times: &[Timestamp]) -> Self {
+        Self { times: times.into(), ..self }
     }
 
     /// The user that the request is for, as with [`Engine::for_user`](crate::Engine::for_user).

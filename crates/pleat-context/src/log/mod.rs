@@ -2,17 +2,17 @@
 
 pub(crate) mod edits;
 pub(crate) mod history;
+pub(crate) mod origin;
 pub(crate) mod packed;
 pub(crate) mod records;
 pub(crate) mod sends;
 
 use std::collections::BTreeMap;
 
-use pleat_core::checkpoint::typed_text;
 use pleat_core::dialect::head::HeadId;
 use pleat_core::history::item::Item;
 use pleat_core::history::overlay::Overlay;
-use pleat_core::{Dialect, Digest, Handle, text::clip};
+use pleat_core::{Dialect, Digest, Handle};
 use pleat_store::{ConversationKey, Document, Entry, EntryKind, Store};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -92,12 +92,6 @@ pub(crate) fn encode(record: &impl Serialize) -> Vec<u8> {
 
 pub(crate) fn decode<T: DeserializeOwned>(what: &str, bytes: &[u8]) -> Result<T, Error> {
     serde_json::from_slice(bytes).map_err(|cause| Error::damaged(what, cause))
-}
-
-/// The start of the first thing that a person typed among the first of `items`.
-pub(crate) fn title(items: &[Item]) -> String {
-    let typed = items.iter().take(16).find_map(|item| typed_text(None, &item.message()));
-    typed.map(|text| clip::first_line(&text, 80)).unwrap_or_default()
 }
 
 /// A stored item.

@@ -38,6 +38,23 @@ pub(crate) struct ConversationState {
     /// The root of its chain, if a client keeps the history.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) root: Option<Digest>,
+    /// Absent from the conversations of store format 1, until they are next listed or continued.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) origin: Option<Origin>,
+}
+
+/// Where a conversation comes from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Origin {
+    pub(crate) client: Option<String>,
+    /// The first session id that it had.
+    pub(crate) session: Option<String>,
+    pub(crate) project: Option<String>,
+    /// The session whose agent started it as a subagent.
+    pub(crate) parent_session: Option<String>,
+    /// How many tools its first request offered. Unknown for an import, since logs do not say.
+    pub(crate) tools: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

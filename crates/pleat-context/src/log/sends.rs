@@ -11,6 +11,7 @@ use crate::{Error, FoldReport};
 pub(crate) struct Sent {
     pub(crate) sequence: u64,
     pub(crate) at: Timestamp,
+    pub(crate) session: Option<String>,
     pub(crate) state: SendState,
     pub(crate) answer: Option<Answer>,
 }
@@ -22,6 +23,7 @@ impl Sent {
         Ok(Self {
             sequence: send.sequence,
             at: send.at,
+            session: send.record.session.clone(),
             state: super::decode(&name, &send.record.state)?,
             answer,
         })

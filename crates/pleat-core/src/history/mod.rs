@@ -4,5 +4,6 @@ pub mod chain;
 pub mod continuity;
 pub mod item;
 pub mod message;
+pub mod opening;
 pub mod overlay;
 pub mod view;

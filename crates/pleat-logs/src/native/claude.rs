@@ -10,7 +10,7 @@ use super::fields::{Fields, elements, is_blank};
 use super::history::{Block, BlockForm, BlockKind, MessagesHistory, Origin};
 use super::records::Records;
 use super::tree::{OrderedRecord, Parent, Tree};
-use crate::{Format, Skip, Skipped};
+use crate::{Format, Session, Skip, Skipped};
 
 const BOOKKEEPING: &[&str] = &[
     "agent-color",
@@ -58,7 +58,7 @@ pub(super) fn recognises(record: &Fields<'_>) -> bool {
 
 pub(super) fn convert(text: &[u8]) -> ConvertedLog {
     let mut skipped = Skipped::default();
-    let rows = read_rows(text, &mut skipped);
+    let (rows, session) = read_rows(text, &mut skipped);
     let parallel = ParallelRows::of(&rows);
     let mut history = MessagesHistory::default();
     for OrderedRecord { value: row, is_main } in rows {
@@ -71,11 +71,12 @@ pub(super) fn convert(text: &[u8]) -> ConvertedLog {
             _ => push(row, &mut history, &mut skipped),
         }
     }
-    history.finish(Format::ClaudeCodeLog, skipped)
+    ConvertedLog { session, ..history.finish(Format::ClaudeCodeLog, skipped) }
 }
 
-fn read_rows<'a>(text: &'a [u8], skipped: &mut Skipped) -> Vec<OrderedRecord<Row<'a>>> {
+fn read_rows<'a>(text: &'a [u8], skipped: &mut Skipped) -> (Vec<OrderedRecord<Row<'a>>>, Session) {
     let mut tree = Tree::new();
+    let (mut session, mut agent) = (Session::default(), None);
     let mut has_main_thread = false;
     Records::new(text).visit(skipped, |record, line, skipped| {
         let (row, id) = (Row::read(record, line), record.text("uuid"));
@@ -84,6 +85,13 @@ fn read_rows<'a>(text: &'a [u8], skipped: &mut Skipped) -> Vec<OrderedRecord<Row
             (None, Speaker::Nobody(kind)) => skipped.note(*kind, line),
             _ => {
                 has_main_thread |= row.has_speaker() && !row.is_sidechain;
+                if row.has_speaker() {
+                    // A session that was forked opens with rows of the one that it came from.
+                    session.id =
+                        record.owned("sessionId").or(record.owned("session_id")).or(session.id.take());
+                    session.folder = session.folder.take().or_else(|| record.owned("cwd"));
+                    agent = agent.take().or_else(|| record.owned("agentId"));
+                }
                 tree.push(id, parent(record), line, row);
             }
         }
@@ -92,7 +100,11 @@ fn read_rows<'a>(text: &'a [u8], skipped: &mut Skipped) -> Vec<OrderedRecord<Row
     let mut rows =
         tree.into_ordered(|row| row.has_speaker() && !(row.is_sidechain && has_main_thread), skipped);
     rows.iter_mut().for_each(|row| row.value.is_sidechain &= has_main_thread);
-    rows
+    if let Some(agent) = agent.filter(|_| !has_main_thread) {
+        session.parent = session.id.take();
+        session.id = session.parent.as_ref().map(|parent| format!("{parent}/{agent}"));
+    }
+    (rows, session)
 }
 
 /// A compaction starts a new root, which names the row that it really follows.

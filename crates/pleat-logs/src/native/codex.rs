@@ -7,7 +7,7 @@ use super::ConvertedLog;
 use super::fields::{Fields, elements};
 use super::history::{HistoryJson, Origin, ResponsesHistory};
 use super::records::Records;
-use crate::{Format, Skip, Skipped};
+use crate::{Format, Session, Skip, Skipped};
 
 const WRAPPERS: &[&str] = &["compacted", "event_msg", "response_item", "session_meta", "turn_context"];
 
@@ -46,7 +46,8 @@ pub(super) fn convert(text: &[u8]) -> ConvertedLog {
         HistoryJson::request_start(&settings.map(|(name, value)| (name, value.map(Json::raw))), "input");
     let closing = rollout.items.finish(&mut request, &mut skipped);
     let model = rollout.model.and_then(Json::as_str).map(String::from);
-    ConvertedLog { format: Format::CodexLog, dialect: Dialect::Responses, model, request, closing, skipped }
+    let (format, session) = (Format::CodexLog, rollout.session);
+    ConvertedLog { format, dialect: Dialect::Responses, model, request, closing, skipped, session }
 }
 
 #[derive(Default)]
@@ -57,6 +58,7 @@ struct Rollout<'a> {
     model: Option<Json<'a>>,
     instructions: Option<Json<'a>>,
     is_old_format: bool,
+    session: Session,
 }
 
 impl<'a> Rollout<'a> {
@@ -67,6 +69,7 @@ impl<'a> Rollout<'a> {
             Some("response_item") => return self.push(&payload, origin),
             Some("compacted") => return self.compacted(&payload, origin, skipped),
             Some("session_meta") => {
+                self.begin(&payload, origin);
                 self.instructions = payload.object("base_instructions").string("text").or(self.instructions);
             }
             Some("turn_context") => self.model = payload.string("model").or(self.model),
@@ -75,10 +78,23 @@ impl<'a> Rollout<'a> {
             }
             Some("event_msg") => {}
             Some(_) if self.is_old_format && !record.has("payload") => return self.push(record, origin),
-            None if is_old_bookkeeping(record) => self.is_old_format = true,
+            None if is_old_bookkeeping(record) => {
+                self.is_old_format = true;
+                self.begin(record, origin);
+            }
             _ => return Err(Skip::Unknown),
         }
         Err(Skip::Bookkeeping)
+    }
+
+    /// Only the first header is the log's own: a fork repeats that of the session that it came from.
+    fn begin(&mut self, header: &Fields<'a>, origin: Origin) {
+        if self.session.id.is_none() {
+            let spawn = header.object("source").object("subagent").object("thread_spawn");
+            let parent = header.owned("parent_thread_id").or(spawn.owned("parent_thread_id"));
+            self.session =
+                Session { id: header.owned("id"), folder: header.owned("cwd"), parent, began: origin.time };
+        }
     }
 
     fn push(&mut self, item: &Fields<'a>, origin: Origin) -> Result<(), Skip> {

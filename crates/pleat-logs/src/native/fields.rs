@@ -38,6 +38,11 @@ impl<'a> Fields<'a> {
         self.get(name)?.as_str()
     }
 
+    /// A string field that is not empty.
+    pub(super) fn owned(&self, name: &str) -> Option<String> {
+        self.text(name).filter(|text| !text.is_empty()).map(Cow::into_owned)
+    }
+
     pub(super) fn is(&self, name: &str, text: &str) -> bool {
         self.text(name).is_some_and(|found| found == text)
     }

@@ -22,7 +22,7 @@ use self::history::HistoryJson;
 use self::records::Records;
 use crate::input::BODY_END;
 use crate::place::offset_of_line;
-use crate::{Format, Input, InputError, Place, Skipped};
+use crate::{Format, Input, InputError, Place, Session, Skipped};
 
 /// The first reader that recognises a record gets the whole log.
 const READERS: &[LogReader] = &[
@@ -50,6 +50,7 @@ pub(super) struct ConvertedLog {
     /// What the assistant said after the request's last item.
     closing: HistoryJson,
     skipped: Skipped,
+    session: Session,
 }
 
 /// Converts `text` if it is a log.
@@ -70,7 +71,7 @@ pub(super) fn convert(text: &[u8]) -> Option<ConvertedLog> {
 impl ConvertedLog {
     /// Holds the request, which was made from `text`, to the limits that every input has.
     pub(super) fn into_input(self, text: &[u8], asked: Option<Dialect>) -> Result<Input, InputError> {
-        let Self { format, dialect, model, request, closing, skipped } = self;
+        let Self { format, dialect, model, request, closing, skipped, session } = self;
         if let Some(asked) = asked.filter(|&asked| asked != dialect) {
             return Err(InputError::WrongDialect { format, actual: dialect, asked });
         } else if request.items.is_empty() {
@@ -89,6 +90,17 @@ impl ConvertedLog {
         let (mut body, closing) = (request.json, closing.json);
         body.extend_from_slice(BODY_END);
         let body = body.into();
-        Ok(Input { dialect, format, model, times, closing_times, skipped, body, unwrapped: None, closing })
+        Ok(Input {
+            dialect,
+            format,
+            model,
+            times,
+            closing_times,
+            session,
+            skipped,
+            body,
+            unwrapped: None,
+            closing,
+        })
     }
 }

@@ -7,7 +7,7 @@ use super::fields::{Fields, elements, is_blank};
 use super::history::{Block, BlockForm, BlockKind, MessagesHistory, Origin};
 use super::records::Records;
 use super::tree::{OrderedRecord, Parent, Tree};
-use crate::{Format, Skip, Skipped};
+use crate::{Format, Session, Skip, Skipped};
 
 const BOOKKEEPING: &[&str] =
     &["custom", "label", "model_change", "session", "session_info", "thinking_level_change"];
@@ -56,7 +56,13 @@ pub(super) fn convert(text: &[u8]) -> ConvertedLog {
             EntryKind::Compaction(_) => reader.skip(Skip::ClientSummary),
         }
     }
-    history.finish(Format::PiLog, skipped)
+    ConvertedLog { session: session(text), ..history.finish(Format::PiLog, skipped) }
+}
+
+fn session(text: &[u8]) -> Session {
+    let first = Records::new(text).next().and_then(|record| record.fields.ok());
+    let header = first.filter(|record| record.is("type", "session")).unwrap_or_default();
+    Session { id: header.owned("id"), folder: header.owned("cwd"), ..Session::default() }
 }
 
 fn parent<'a>(record: &Fields<'a>) -> Parent<'a> {

@@ -3,8 +3,10 @@
 use askama::Template;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use pleat_context::archive::{
-    Archive, Call, ConversationSummary, Hit, Outcome, Page, Paging, SearchOptions, Totals,
+    Archive, Call, ConversationGroup, ConversationKind, ConversationSummary, Hit, Outcome, Page, Paging,
+    SearchOptions, Totals,
 };
+use pleat_context::internal::folder_name;
 use pleat_context::{Error, Handle, Timestamp};
 
 use crate::excerpt::visible;
@@ -21,7 +23,7 @@ const BYTES_A_PAGE: usize = 100_000;
 #[derive(Template)]
 #[template(path = "list.html")]
 pub(super) struct List {
-    conversations: Vec<ConversationSummary>,
+    groups: Vec<ConversationGroup>,
     has_more: bool,
 }
 
@@ -61,10 +63,10 @@ pub(super) struct Problem {
 
 impl List {
     pub(super) fn of(archive: &Archive) -> Result<Self, Error> {
-        let mut conversations = archive.list(MOST_CONVERSATIONS + 1)?;
-        let has_more = conversations.len() > MOST_CONVERSATIONS;
-        conversations.truncate(MOST_CONVERSATIONS);
-        Ok(Self { conversations, has_more })
+        let mut groups = archive.list_groups(MOST_CONVERSATIONS + 1)?;
+        let has_more = groups.len() > MOST_CONVERSATIONS;
+        groups.truncate(MOST_CONVERSATIONS);
+        Ok(Self { groups, has_more })
     }
 }
 

@@ -46,9 +46,8 @@ impl Exchange {
             .dialect(route.dialect)
             .upstream(&upstream.to_string())
             .before_waiting(move || waiting.give_up_its_place());
-        if let Some(session) = headers::session(&headers) {
-            options = options.session(&session);
-        }
+        options = headers::describe(&headers, options);
+        options = settings.project.as_deref().into_iter().fold(options, PrepareOptions::default_project);
         let target = Arc::new(UpstreamEndpoint::new(&app.clients, url, headers::for_upstream(headers))?);
         if settings.agent_summarizes {
             options = options.agent_model(Arc::new(CallersModel::new(&target, settings.limits.summary)));

@@ -110,6 +110,7 @@ impl Args {
             return Err(CliError::bad_input(message).help("use `pleat serve` for other machines"));
         }
         settings.access = Access::Private;
+        settings.project = std::env::current_dir().ok().map(|folder| folder.to_string_lossy().into_owned());
         settings.limits.drain = settings.limits.drain.min(LONGEST_DRAIN);
         Ok(settings)
     }

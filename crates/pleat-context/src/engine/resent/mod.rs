@@ -2,6 +2,7 @@
 //! its content.
 
 mod callers;
+mod describe;
 mod predecessor;
 mod recent;
 mod returned;
@@ -20,7 +21,7 @@ use pleat_core::plan::budget::{Budget, Size};
 use pleat_core::plan::guards::SkipReason;
 use pleat_core::wire::request::Request;
 use pleat_core::{Dialect, Digest, dialect};
-use pleat_store::{ConversationKey, StateChange, Write};
+use pleat_store::{ConversationKey, Write};
 
 use self::predecessor::Predecessor;
 pub(super) use self::recent::Recent;
@@ -55,8 +56,8 @@ struct Destination {
     key: ConversationKey,
     state: ConversationState,
     is_new: bool,
-    /// A write to the conversation that it goes on from.
-    parent: Option<Write>,
+    /// What comes before the request's own write: the conversation's state if that is new, and a write to its parent.
+    writes: Vec<Write>,
 }
 
 pub(super) fn prepare(engine: &Engine, body: Bytes, options: &PrepareOptions) -> Result<Prepared, Error> {
@@ -195,7 +196,7 @@ impl<'a> ClientRequest<'a> {
         } else {
             let mut write = self.new_items(&input, &destination, &client);
             decided.write(&mut write, send.0, send.1, options.session.clone());
-            engine.store().commit(&Vec::from_iter(destination.parent.into_iter().chain([write])))?;
+            engine.store().commit(&Vec::from_iter(destination.writes.into_iter().chain([write])))?;
             decided.committed(engine, &destination.key.id);
             receipt = receipt.for_send(send.0, send.1, body.len(), decided.sent);
         }
@@ -232,15 +233,18 @@ impl<'a> ClientRequest<'a> {
         let mut client =
             ClientHistory { revisions, starts_afresh: !found.claim.is_granted(), ..ClientHistory::default() };
         if let Some(base) = found.base.as_ref().filter(|_| found.is_same_conversation) {
-            let state: ConversationState = log::decode("conversation", &base.conversation.state)?;
+            let mut state: ConversationState = log::decode("conversation", &base.conversation.state)?;
             if state.parent.is_some() {
                 client.resumed =
                     returned::resumed(engine, found.edited.as_ref().map_or(chain, |it| it.history.chain()))?;
             }
-            return Ok((
-                Destination { key: base.conversation.key.clone(), state, is_new: false, parent: None },
-                client,
-            ));
+            let (key, mut writes) = (base.conversation.key.clone(), Vec::new());
+            let seen = base.state.sent_len().min(chain.len());
+            if let Some(described) = self.described(&state, usize::from(client.resumed.is_some()), seen) {
+                state = described;
+                writes.push(self.state_write(&key, base.conversation.revision, &state));
+            }
+            return Ok((Destination { key, state, is_new: false, writes }, client));
         }
 
         (client.resumed, client.stand_ins) =
@@ -254,9 +258,7 @@ impl<'a> ClientRequest<'a> {
             root: Some(self.root),
             ..ConversationState::default()
         };
-        if engine.config().keep_originals() {
-            state.title = log::title(&chain.items()[usize::from(client.resumed.is_some())..]);
-        }
+        state = self.described(&state, usize::from(client.resumed.is_some()), 0).unwrap_or(state);
         let summarized =
             client.resumed.is_none().then(|| self.summarized(found.summarized.take())).transpose()?;
         let mut write_to_parent = None;
@@ -265,7 +267,8 @@ impl<'a> ClientRequest<'a> {
             (client.handover, write_to_parent) = (summarized.handover, summarized.span);
         }
         let key = engine.key(&Digest::of_fields(&[&link.0, &attempt.to_le_bytes()]).short(ID_LENGTH));
-        Ok((Destination { key, state, is_new: true, parent: write_to_parent }, client))
+        let writes = write_to_parent.into_iter().chain([self.state_write(&key, 0, &state)]).collect();
+        Ok((Destination { key, state, is_new: true, writes }, client))
     }
 
     fn outgoing(&self, input: &DecisionInput<'_>, decided: &mut Decided) -> Bytes {
@@ -283,24 +286,20 @@ impl<'a> ClientRequest<'a> {
         self.body.cloned().unwrap_or_else(|| self.request.envelope().fill(self.request.items()).into())
     }
 
-    /// The write of all that `destination` does not have yet: itself, the new items, and new forms of the old ones.
+    /// The write of all that `destination` does not have yet: the new items, and new forms of the old ones.
     fn new_items(
         &self,
         input: &DecisionInput<'_>,
         destination: &Destination,
         client: &ClientHistory,
     ) -> Write {
-        let (chain, at, dialect) = (input.chain, self.engine.now(), self.head.envelope.dialect());
-        let mut write = Write::to(destination.key.clone(), at);
-        write.state = destination.is_new.then(|| StateChange {
-            expected_revision: 0,
-            dialect,
-            state: log::encode(&destination.state),
-        });
+        let chain = input.chain;
+        let mut write = Write::to(destination.key.clone(), self.time_from_end(0));
         write.anchor = Some(Anchor::of(&self.root, self.chain.items()).0);
         if self.engine.config().keep_originals() {
             let stored = input.base.filter(|base| !destination.is_new && base.state.tip.is_some());
             write.entries.extend((stored.map_or(0, |base| base.state.len)..chain.len()).map(|position| {
+                let at = self.time_from_end(chain.len() - 1 - position);
                 let meta =
                     ItemMeta { position, link: chain.links()[position], at, injected: None, expired: false };
                 log::item_entry(&meta, chain.links()[..position].last(), &chain.items()[position], None)

@@ -236,6 +236,7 @@ impl ClientRequest<'_> {
 
     fn repeats_an_old_opening(&self, base: &Base) -> bool {
         base.state.sent_len() == self.chain.len()
+            && !self.options.record_only
             && self.engine.now().since(base.at) > RETRY_OF_AN_OPENING
             && self.has_no_reply(&base.state)
     }

@@ -10,7 +10,7 @@ use pleat_core::wire::json::Json;
 use super::block::{Block, BlockForm, BlockKind, write_list};
 use super::{HistoryJson, MISSING_FIRST_MESSAGE, Origin, write};
 use crate::native::ConvertedLog;
-use crate::{Format, Skip, Skipped};
+use crate::{Format, Session, Skip, Skipped};
 
 /// The dialect demands an output limit, and no log records one.
 const MAX_TOKENS: &str = "32000";
@@ -126,7 +126,15 @@ impl<'a> MessagesHistory<'a> {
             assistant.write("assistant", &mut closing);
         }
         let model = self.model.and_then(Json::as_str).map(String::from);
-        ConvertedLog { format, dialect: Dialect::Messages, model, request, closing, skipped }
+        ConvertedLog {
+            format,
+            dialect: Dialect::Messages,
+            model,
+            request,
+            closing,
+            skipped,
+            session: Session::default(),
+        }
     }
 }
 

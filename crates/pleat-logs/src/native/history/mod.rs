@@ -20,7 +20,7 @@ const MISSING_FIRST_MESSAGE: &str = "[The log does not hold the start of this co
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Origin {
     pub(super) line: usize,
-    time: Option<Timestamp>,
+    pub(super) time: Option<Timestamp>,
 }
 
 /// Items written one after another, with commas between them.
