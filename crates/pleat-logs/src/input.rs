@@ -8,7 +8,7 @@ use pleat_core::wire::json::Json;
 use pleat_core::{Dialect, Timestamp};
 use serde::Serialize;
 
-use crate::Skipped;
+use crate::{Billing, Skipped};
 
 /// Ends the body that is made from a log.
 pub(crate) const BODY_END: &[u8] = b"]}\n";
@@ -30,6 +30,8 @@ pub struct Input {
     pub session: Session,
     /// What a log held that the body does not.
     pub skipped: Skipped,
+    /// What a log says of the calls that were really made.
+    pub billing: Billing,
     pub(crate) body: Bytes,
     /// The file's text, if it is bare items.
     pub(crate) unwrapped: Option<Vec<u8>>,

@@ -14,6 +14,7 @@
 //!
 //! It is an internal part of the `pleat` command and has no stable interface of its own.
 
+mod billing;
 mod discover;
 mod error;
 mod input;
@@ -30,6 +31,7 @@ use std::path::Path;
 use pleat_core::Dialect;
 use pleat_core::wire::request::MAX_BYTES;
 
+pub use crate::billing::{BilledCall, Billing, Compaction};
 pub use crate::discover::{Client, find_logs};
 pub use crate::error::InputError;
 pub use crate::input::{Format, Input, Session};
@@ -66,6 +68,7 @@ pub fn parse(bytes: Vec<u8>, dialect: Option<Dialect>) -> Result<Input, InputErr
         closing_times: Vec::new(),
         session: Session::default(),
         skipped: Skipped::default(),
+        billing: Billing::default(),
         body: body.into(),
         unwrapped,
         closing: Vec::new(),

@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use pleat_core::Tokens;
 use pleat_core::wire::json::Json;
 
 use super::ConvertedLog;
+use super::billing::{LoggedUsage, tokens};
 use super::fields::{Fields, elements, is_blank};
 use super::history::{Block, BlockForm, BlockKind, MessagesHistory, Origin};
 use super::records::Records;
@@ -32,6 +34,9 @@ const BOOKKEEPING: &[&str] = &[
     "tag",
 ];
 
+/// The windows that the client works in. A log shows the larger only by its use.
+const WINDOWS: [Tokens; 2] = [Tokens(200_000), Tokens(1_000_000)];
+
 struct Row<'a> {
     speaker: Speaker<'a>,
     blocks: Vec<Result<Block<'a>, Skip>>,
@@ -44,9 +49,10 @@ enum Speaker<'a> {
     Assistant {
         reply_id: Option<Cow<'a, str>>,
         model: Option<Json<'a>>,
+        usage: LoggedUsage,
     },
     /// The summary that the client wrote when it compacted.
-    Summary,
+    Summary(Option<String>),
     /// The row only links the others.
     Nobody(Skip),
 }
@@ -67,10 +73,15 @@ pub(super) fn convert(text: &[u8]) -> ConvertedLog {
             _ if row.is_sidechain => skipped.note(Skip::Sidechain, row.origin.line),
             _ if !is_main && !parallel.include(&row) => skipped.note(Skip::OffBranch, row.origin.line),
             // A summary that opens the log is all that is left of what came before.
-            Speaker::Summary if !history.is_empty() => skipped.note(Skip::ClientSummary, row.origin.line),
+            Speaker::Summary(text) if !history.is_empty() => {
+                history.billing.note_compaction(row.origin.line, text);
+                skipped.note(Skip::ClientSummary, row.origin.line);
+            }
             _ => push(row, &mut history, &mut skipped),
         }
     }
+    let largest = history.billing.largest_prompt();
+    history.billing.window = largest.and_then(|prompt| WINDOWS.into_iter().find(|window| prompt <= *window));
     ConvertedLog { session, ..history.finish(Format::ClaudeCodeLog, skipped) }
 }
 
@@ -121,9 +132,10 @@ fn parent<'a>(record: &Fields<'a>) -> Parent<'a> {
 
 fn push<'a>(row: Row<'a>, history: &mut MessagesHistory<'a>, skipped: &mut Skipped) {
     let is_reply = matches!(row.speaker, Speaker::Assistant { .. });
-    if let Speaker::Assistant { reply_id, model } = row.speaker {
+    if let Speaker::Assistant { reply_id, model, usage } = row.speaker {
         history.model = model.or(history.model);
         history.start_reply(reply_id);
+        history.note_usage(usage, row.origin);
     }
     for block in row.blocks {
         match block {
@@ -205,12 +217,13 @@ fn speaker_and_content<'a>(record: &Fields<'a>) -> (Speaker<'a>, Option<Json<'a>
     let content = message.get("content");
     match record.text("type").as_deref().unwrap_or_default() {
         "user" | "assistant" if content.is_none() => (Speaker::Nobody(Skip::Unknown), None),
-        "user" if record.flag("isCompactSummary") => (Speaker::Summary, content),
+        "user" if record.flag("isCompactSummary") => (Speaker::Summary(content.map(text_of)), content),
         "user" => (Speaker::User, content),
         // The client writes its own error notices as replies of this model.
         "assistant" if message.is("model", "<synthetic>") => (Speaker::Nobody(Skip::Bookkeeping), None),
         "assistant" => {
-            (Speaker::Assistant { reply_id: message.text("id"), model: message.string("model") }, content)
+            let (reply_id, model) = (message.text("id"), message.string("model"));
+            (Speaker::Assistant { reply_id, model, usage: usage(&message.object("usage")) }, content)
         }
         // What the user typed while the agent was working is logged nowhere else on the branch.
         "attachment" if attachment.is("type", "queued_command") && attachment.has("prompt") => {
@@ -219,6 +232,18 @@ fn speaker_and_content<'a>(record: &Fields<'a>) -> (Speaker<'a>, Option<Json<'a>
         kind if BOOKKEEPING.contains(&kind) => (Speaker::Nobody(Skip::Bookkeeping), None),
         _ => (Speaker::Nobody(Skip::Unknown), None),
     }
+}
+
+fn usage(usage: &Fields<'_>) -> LoggedUsage {
+    let parts = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+    let long_cache_write = tokens(&usage.object("cache_creation"), "ephemeral_1h_input_tokens");
+    LoggedUsage { long_cache_write, ..LoggedUsage::from_parts(usage, parts) }
+}
+
+/// The text of content that is a string or a list of blocks.
+fn text_of(content: Json<'_>) -> String {
+    let texts = content.elements().filter_map(|block| block.get("text"));
+    [content].into_iter().chain(texts).filter_map(Json::as_str).collect()
 }
 
 fn block(json: Json<'_>, line: usize) -> Result<Block<'_>, Skip> {

@@ -3,6 +3,7 @@
 //! Each client's module knows its records and nothing about validity. [`history`] holds the rules of the
 //! dialects that logs become. A new client is one module and one row of [`READERS`].
 
+mod billing;
 mod claude;
 mod codex;
 mod fields;
@@ -17,6 +18,7 @@ use pleat_core::Dialect;
 use pleat_core::history::item::ItemError;
 use pleat_core::wire::request::{MAX_BYTES, MAX_ITEMS, RequestError};
 
+use self::billing::LoggedBilling;
 use self::fields::Fields;
 use self::history::HistoryJson;
 use self::records::Records;
@@ -51,6 +53,7 @@ pub(super) struct ConvertedLog {
     closing: HistoryJson,
     skipped: Skipped,
     session: Session,
+    billing: LoggedBilling,
 }
 
 /// Converts `text` if it is a log.
@@ -71,7 +74,7 @@ pub(super) fn convert(text: &[u8]) -> Option<ConvertedLog> {
 impl ConvertedLog {
     /// Holds the request, which was made from `text`, to the limits that every input has.
     pub(super) fn into_input(self, text: &[u8], asked: Option<Dialect>) -> Result<Input, InputError> {
-        let Self { format, dialect, model, request, closing, skipped, session } = self;
+        let Self { format, dialect, model, request, closing, skipped, session, billing } = self;
         if let Some(asked) = asked.filter(|&asked| asked != dialect) {
             return Err(InputError::WrongDialect { format, actual: dialect, asked });
         } else if request.items.is_empty() {
@@ -87,6 +90,7 @@ impl ConvertedLog {
             return Err(InputError::Item { index, place, cause: ItemError::TooDeep });
         }
         let (times, closing_times) = (request.times(), closing.times());
+        let billing = billing.placed_in([&request, &closing]);
         let (mut body, closing) = (request.json, closing.json);
         body.extend_from_slice(BODY_END);
         let body = body.into();
@@ -98,6 +102,7 @@ impl ConvertedLog {
             closing_times,
             session,
             skipped,
+            billing,
             body,
             unwrapped: None,
             closing,

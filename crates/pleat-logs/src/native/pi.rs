@@ -3,6 +3,7 @@
 use pleat_core::wire::json::Json;
 
 use super::ConvertedLog;
+use super::billing::{LoggedUsage, tokens};
 use super::fields::{Fields, elements, is_blank};
 use super::history::{Block, BlockForm, BlockKind, MessagesHistory, Origin};
 use super::records::Records;
@@ -53,7 +54,7 @@ pub(super) fn convert(text: &[u8]) -> ConvertedLog {
                 reader.user_content(Some(content))
             }
             EntryKind::Compaction(summary) if reader.history.is_empty() => reader.user_content(summary),
-            EntryKind::Compaction(_) => reader.skip(Skip::ClientSummary),
+            EntryKind::Compaction(summary) => reader.compaction(summary),
         }
     }
     ConvertedLog { session: session(text), ..history.finish(Format::PiLog, skipped) }
@@ -114,10 +115,17 @@ impl<'a> EntryReader<'_, 'a> {
         let is_foreign = message.text("api").is_some_and(|api| api != "anthropic-messages");
         self.history.model = message.string("model").or(self.history.model);
         self.history.start_reply(None);
+        self.history.note_usage(usage(&message.object("usage")), self.origin);
         for block in self.blocks(message.get("content"), |fields, line| reply_block(fields, is_foreign, line))
         {
             self.history.push_reply(block, self.origin);
         }
+    }
+
+    fn compaction(&mut self, summary: Option<Json<'a>>) {
+        let summary = summary.and_then(Json::as_str).map(String::from);
+        self.history.billing.note_compaction(self.origin.line, summary);
+        self.skip(Skip::ClientSummary);
     }
 
     fn result(&mut self, message: &Fields<'a>) {
@@ -150,6 +158,11 @@ impl<'a> EntryReader<'_, 'a> {
     fn skip(&mut self, kind: Skip) {
         self.skipped.note(kind, self.origin.line);
     }
+}
+
+fn usage(usage: &Fields<'_>) -> LoggedUsage {
+    let parts = LoggedUsage::from_parts(usage, ["input", "cacheRead", "cacheWrite", "output"]);
+    LoggedUsage { long_cache_write: tokens(usage, "cacheWrite1h"), ..parts }
 }
 
 fn text_or_image_block<'a>(fields: &Fields<'a>, line: usize) -> Result<Block<'a>, Skip> {

@@ -10,6 +10,7 @@ use pleat_core::wire::json::Json;
 use super::block::{Block, BlockForm, BlockKind, write_list};
 use super::{HistoryJson, MISSING_FIRST_MESSAGE, Origin, write};
 use crate::native::ConvertedLog;
+use crate::native::billing::{LoggedBilling, LoggedUsage};
 use crate::{Format, Session, Skip, Skipped};
 
 /// The dialect demands an output limit, and no log records one.
@@ -19,6 +20,8 @@ const MAX_TOKENS: &str = "32000";
 #[derive(Default)]
 struct Exchange<'a> {
     reply_id: Option<Cow<'a, str>>,
+    /// The line of the reply's first row.
+    first_line: Option<usize>,
     reply: BlockList<'a>,
     results: BlockList<'a>,
     user_content: BlockList<'a>,
@@ -46,6 +49,7 @@ pub(crate) struct MessagesHistory<'a> {
     used_ids: HashSet<Cow<'a, str>>,
     renamed: usize,
     pub(crate) model: Option<Json<'a>>,
+    pub(in crate::native) billing: LoggedBilling,
 }
 
 impl<'a> MessagesHistory<'a> {
@@ -59,6 +63,12 @@ impl<'a> MessagesHistory<'a> {
         if id.is_none() || id != self.current.reply_id || !self.current.user_content.blocks.is_empty() {
             self.past.push(mem::replace(&mut self.current, Exchange { reply_id: id, ..Exchange::default() }));
         }
+    }
+
+    /// Notes the usage of the reply that was started last. Each of its rows may repeat that, with more output.
+    pub(in crate::native) fn note_usage(&mut self, usage: LoggedUsage, origin: Origin) {
+        let line = *self.current.first_line.get_or_insert(origin.line);
+        self.billing.note_call(line, self.model, usage);
     }
 
     pub(crate) fn push_reply(&mut self, mut block: Block<'a>, origin: Origin) {
@@ -134,6 +144,7 @@ impl<'a> MessagesHistory<'a> {
             closing,
             skipped,
             session: Session::default(),
+            billing: self.billing,
         }
     }
 }

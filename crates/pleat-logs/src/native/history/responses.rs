@@ -35,8 +35,16 @@ impl<'a> ResponsesHistory<'a> {
         self.0.len()
     }
 
-    pub(crate) fn first_line(&self) -> Option<usize> {
-        self.0.first().map(|item| item.origin.line)
+    pub(crate) fn line_of(&self, index: usize) -> Option<usize> {
+        self.0.get(index).map(|item| item.origin.line)
+    }
+
+    /// The line of the first item from `index` on that the model produced.
+    pub(crate) fn first_reply_from(&self, index: usize) -> Option<usize> {
+        let is_reply = |item: &&LoggedItem<'_>| {
+            matches!(item.kind, ItemKind::Reasoning | ItemKind::Call(_) | ItemKind::Reply)
+        };
+        self.0.iter().skip(index).find(is_reply).map(|item| item.origin.line)
     }
 
     pub(crate) fn push(&mut self, fields: &Fields<'a>, origin: Origin) {

@@ -1,7 +1,7 @@
 use pleat_core::{Dialect, Timestamp};
 use serde_json::{Value, json};
 
-use super::{check, lines, outline, read};
+use super::{billed, check, lines, outline, read};
 use crate::{Format, Skip, parse};
 
 /// Row `id`, written `id` seconds into 1970. Parent 0 is none.
@@ -208,4 +208,35 @@ fn a_log_that_cannot_be_used_says_why() {
         refusal(log, Some(Dialect::Chat)),
         "a Claude Code log is read in the messages dialect, not in chat"
     );
+}
+
+#[test]
+fn a_reply_in_several_rows_is_billed_once_with_its_last_count_of_the_output() {
+    let used = |mut row: Value, read: u64, output: u64| {
+        row["message"]["usage"] = json!({
+            "input_tokens": 3, "cache_read_input_tokens": read, "cache_creation_input_tokens": 40,
+            "output_tokens": output, "cache_creation": {"ephemeral_1h_input_tokens": 30},
+        });
+        row
+    };
+    let mut summary = user(6, 5, "So far: a.");
+    summary["isCompactSummary"] = true.into();
+    let log = |last_read| {
+        read(&lines(&[
+            user(1, 0, "hi"),
+            used(call(2, 1, "r", "a"), 100, 1),
+            result(3, 2, "a"),
+            used(call(4, 3, "r", "b"), 100, 25),
+            result(5, 4, "b"),
+            summary.clone(),
+            used(says(7, 6, "rewound"), 9, 9),
+            used(says(8, 6, "done"), last_read, 2),
+        ]))
+    };
+    let input = log(50);
+    assert_eq!(billed(&input), [(1, [143, 100, 25]), (3, [93, 50, 2])]);
+    let crate::Billing { calls, compactions, window } = input.billing;
+    assert_eq!((calls[0].model.as_deref(), calls[0].long_cache_write.0), (Some("claude-x"), 30));
+    assert_eq!(compactions, [crate::Compaction { after: 3, summary: Some("So far: a.".to_owned()) }]);
+    assert_eq!([window, log(250_000).billing.window].map(|window| window.unwrap().0), [200_000, 1_000_000]);
 }

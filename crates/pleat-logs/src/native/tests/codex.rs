@@ -1,7 +1,7 @@
 use pleat_core::Timestamp;
 use serde_json::{Value, json};
 
-use super::{check, history, lines, outline, read};
+use super::{billed, check, history, lines, outline, read};
 
 fn wrapped(kind: &str, payload: Value) -> Value {
     json!({"timestamp": "1970-01-01T00:00:01Z", "type": kind, "payload": payload})
@@ -94,4 +94,31 @@ fn a_compaction_is_seen_through_unless_it_opens_the_log() {
         &["client summaries: 1 (line 2)"],
     );
     check(&rest, "user: kept | compaction | user: b", &[]);
+}
+
+#[test]
+fn a_count_is_for_its_own_reply_whether_it_is_logged_before_or_after_and_however_often() {
+    let item = |item| wrapped("response_item", item);
+    let count = |input: u64| {
+        let last = json!({"input_tokens": input, "cached_input_tokens": input / 2, "output_tokens": 7});
+        let info = json!({"total_token_usage": last, "last_token_usage": last, "model_context_window": 900});
+        wrapped("event_msg", json!({"type": "token_count", "info": info}))
+    };
+    let (asks, says) = (item(message("user", "hi")), item(message("assistant", "done")));
+    let (calls, result) = (item(call("a")), item(output("a")));
+    let after = [&asks, &calls, &count(10), &result, &count(10), &says, &count(20)];
+    let before = [&asks, &count(10), &calls, &result, &count(10), &count(20), &says];
+    let rolled_back = [
+        &asks,
+        &says,
+        &count(30),
+        &wrapped("event_msg", json!({"type": "thread_rolled_back", "num_turns": 1})),
+        &wrapped("compacted", json!({"message": ""})),
+    ];
+    for order in [after, before] {
+        let input = read(&lines(&order.into_iter().chain(rolled_back).cloned().collect::<Vec<_>>()));
+        assert_eq!(billed(&input), [(1, [10, 5, 7]), (3, [20, 10, 7])]);
+        assert_eq!(input.billing.compactions, [crate::Compaction { after: 4, summary: None }]);
+        assert_eq!(input.billing.window.map(|window| window.0), Some(900));
+    }
 }

@@ -44,6 +44,14 @@ fn word(block: &Value) -> String {
     }
 }
 
+/// Each billed call in brief: the items that it sent, then its prompt, cache reads and output.
+fn billed(input: &Input) -> Vec<(usize, [u64; 3])> {
+    let calls = input.billing.calls.iter();
+    calls
+        .map(|call| (call.sent, [call.usage.prompt.0, call.usage.cache_read.0, call.usage.output.0]))
+        .collect()
+}
+
 #[track_caller]
 fn check(log: &str, expected: &str, skipped: &[&str]) {
     check_survives_damage(log);

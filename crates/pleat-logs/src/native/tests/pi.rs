@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{check, history, lines, read};
+use super::{billed, check, history, lines, read};
 
 fn entry(message: Value) -> Value {
     json!({"type": "message", "timestamp": "2026-01-01T00:00:00Z", "message": message})
@@ -65,4 +65,19 @@ fn the_main_branch_runs_through_a_compaction_to_the_last_entry() {
         "bookkeeping records: 1 (line 1)",
     ];
     check(&log, "user: a | assistant: b | user: c", &skipped);
+}
+
+#[test]
+fn each_reply_is_billed_to_its_own_model_unless_nothing_was_counted() {
+    let reply = |model: &str, input: u64| {
+        let usage = json!({"input": input, "cacheRead": input * 2, "cacheWrite": input, "output": 5});
+        entry(json!({"role": "assistant", "content": "ok", "model": model, "usage": usage}))
+    };
+    let asks = || said("user", "hi");
+    let compaction = json!({"type": "compaction", "summary": "So far."});
+    let input =
+        read(&lines(&[asks(), reply("a", 10), asks(), reply("a", 0), asks(), compaction, reply("b", 1)]));
+    assert_eq!(billed(&input), [(1, [40, 20, 5]), (5, [4, 2, 5])]);
+    assert_eq!(Vec::from_iter(input.billing.calls.iter().flat_map(|call| &call.model)), ["a", "b"]);
+    assert_eq!(input.billing.compactions[0].after, 5);
 }
