@@ -13,10 +13,10 @@ pub(crate) struct Chart {
     title: &'static str,
     /// What the drawing shows, in a sentence.
     summary: String,
-    /// The name of the series that is not the full history.
+    /// The name of the series that is not the baseline.
     name: String,
     own: String,
-    full: String,
+    baseline: String,
     levels: Vec<Tick>,
     calls: Vec<Tick>,
     limit: Option<Tick>,
@@ -40,16 +40,17 @@ struct Mark {
 /// Two series with a value for each call.
 pub(crate) struct Plot {
     own: Vec<f64>,
-    full: Vec<f64>,
+    baseline: Vec<f64>,
     step: f64,
     top: f64,
 }
 
 impl Plot {
-    pub(crate) fn new(own: Vec<f64>, full: Vec<f64>) -> Self {
-        let highest = own.iter().chain(&full).copied().filter(|value| value.is_finite()).fold(1e-4, f64::max);
+    pub(crate) fn new(own: Vec<f64>, baseline: Vec<f64>) -> Self {
+        let highest =
+            own.iter().chain(&baseline).copied().filter(|value| value.is_finite()).fold(1e-4, f64::max);
         let step = round_step(highest);
-        Self { own, full, step, top: (highest / step - 1e-9).ceil() * step }
+        Self { own, baseline, step, top: (highest / step - 1e-9).ceil() * step }
     }
 
     /// `label` writes a value on the axis.
@@ -68,7 +69,7 @@ impl Plot {
             summary,
             name: name.to_owned(),
             own: self.points(&self.own),
-            full: self.points(&self.full),
+            baseline: self.points(&self.baseline),
             levels: levels.map(|value| Tick { at: self.y(value), label: label(value) }).collect(),
             calls: numbers.map(|number| Tick { at: self.x(number - 1), label: number.to_string() }).collect(),
             limit: None,

@@ -10,7 +10,7 @@ const FRAME_BYTES: usize = 500;
 const LEAST_TEXT_BYTES: usize = 200;
 const PREVIEW_CHARS: usize = 140;
 
-/// Some items, without those in the middle if they are too many.
+/// Some items, of which those in the middle get a line each if they are too many.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Excerpts {
     pub(crate) items: Vec<Excerpt>,
@@ -18,8 +18,8 @@ pub(crate) struct Excerpts {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Excerpt {
-    /// How many items just before it are not listed.
-    pub(crate) skipped: Option<String>,
+    /// The items just before it, for which there is no room.
+    pub(crate) skipped: Vec<SkippedItem>,
     pub(crate) role: &'static str,
     /// How it differs from the original.
     pub(crate) change: Option<&'static str>,
@@ -29,6 +29,13 @@ pub(crate) struct Excerpt {
     pub(crate) text: String,
     /// How much of its end is not shown.
     pub(crate) rest: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct SkippedItem {
+    pub(crate) role: &'static str,
+    pub(crate) handle: Option<Handle>,
+    pub(crate) preview: String,
 }
 
 impl Excerpts {
@@ -41,7 +48,7 @@ impl Excerpts {
             ((bytes - for_checkpoint) / (FRAME_BYTES + LEAST_TEXT_BYTES)).clamp(2, items.len().max(2));
         let each = ((bytes - for_checkpoint) / listed).saturating_sub(FRAME_BYTES).max(LEAST_TEXT_BYTES);
 
-        let (mut excerpts, mut skipped) = (Self::default(), 0);
+        let (mut excerpts, mut skipped) = (Self::default(), Vec::new());
         for (index, item) in items.iter().enumerate() {
             if index < listed / 2 || items.len() - index <= listed.div_ceil(2) || is_checkpoint(item) {
                 let room = if is_checkpoint(item) { for_checkpoint } else { each };
@@ -52,7 +59,8 @@ impl Excerpts {
                     std::mem::take(&mut skipped),
                 ));
             } else {
-                skipped += 1;
+                let preview = preview(&clean_text(&item.text), PREVIEW_CHARS / 2);
+                skipped.push(SkippedItem { role: item.role.as_str(), handle: item.handle.clone(), preview });
             }
         }
         excerpts
@@ -60,22 +68,31 @@ impl Excerpts {
 }
 
 impl Excerpt {
-    fn of(item: &ViewItem, text: &str, bytes: usize, skipped: usize) -> Self {
+    fn of(item: &ViewItem, text: &str, bytes: usize, skipped: Vec<SkippedItem>) -> Self {
         let is_checkpoint = item.shown == Shown::Checkpoint;
         let (shown, rest) = text.split_at(end_within(text, bytes));
-        let words = text.split_whitespace().flat_map(|word| word.chars().chain([' ']));
         Self {
-            skipped: (skipped > 0).then(|| counted(skipped, "more item")),
+            skipped,
             role: if is_checkpoint { "checkpoint" } else { item.role.as_str() },
             change: matches!(item.shown, Shown::Capped | Shown::Pruned | Shown::Injected | Shown::Repaired)
                 .then(|| item.shown.as_str()),
             is_checkpoint,
             handle: item.handle.clone(),
-            preview: visible(&words.take(PREVIEW_CHARS).collect::<String>()),
+            preview: preview(text, PREVIEW_CHARS),
             text: visible(shown),
             rest: (!rest.is_empty()).then(|| counted(rest.chars().count(), "more character")),
         }
     }
+
+    pub(crate) fn skipped_count(&self) -> String {
+        counted(self.skipped.len(), "more item")
+    }
+}
+
+/// The first `chars` of `text`, on one line.
+fn preview(text: &str, chars: usize) -> String {
+    let words = text.split_whitespace().flat_map(|word| word.chars().chain([' ']));
+    visible(&words.take(chars).collect::<String>())
 }
 
 /// `text` with a mark for each character that would vanish, or reorder what follows it.

@@ -26,7 +26,11 @@ pub(crate) struct FoldContents {
 }
 
 impl FoldRow {
-    pub(crate) fn of(index: usize, call: &Call) -> Option<Self> {
+    pub(crate) fn all(calls: &[Call]) -> Vec<Self> {
+        calls.iter().enumerate().filter_map(|(index, call)| Self::of(index, call)).collect()
+    }
+
+    fn of(index: usize, call: &Call) -> Option<Self> {
         Some(Self { index, sequence: call.sequence, report: call.fold.clone()?, contents: None })
     }
 

@@ -27,12 +27,19 @@ pub struct KeyFigure {
     pub(crate) label: String,
     pub(crate) value: String,
     pub(crate) note: String,
+    pub(crate) is_warning: bool,
 }
 
 impl KeyFigure {
     /// `note` says what `value` is measured against.
     pub fn new(label: impl Into<String>, value: impl ToString, note: impl Into<String>) -> Self {
-        Self { label: label.into(), value: value.to_string(), note: note.into() }
+        Self { label: label.into(), value: value.to_string(), note: note.into(), is_warning: false }
+    }
+
+    /// Sets it apart if it is bad news, such as a loss.
+    #[must_use]
+    pub fn warning_if(self, is_warning: bool) -> Self {
+        Self { is_warning, ..self }
     }
 }
 

@@ -9,6 +9,7 @@ mod chart;
 mod excerpt;
 mod fold;
 mod frame;
+mod listing;
 pub mod live;
 mod numbers;
 mod replay;

@@ -2,12 +2,15 @@
 
 use pleat_context::{Timestamp, Tokens};
 
+/// Fewer dollars than this are written as zero.
+const LEAST_SHOWN: f64 = 0.00005;
+
 /// What costs are counted in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CostUnit {
     /// Dollars.
     Dollars,
-    /// No currency: costs are shown as shares of the full history's.
+    /// No currency: costs are shown as shares of the client's own.
     Relative,
 }
 
@@ -23,10 +26,14 @@ pub fn dollars(amount: f64) -> String {
 /// `$0.25 saved`, `$0.25 lost` or `none`. It is spelled out, since a minus sign is easily overlooked.
 pub fn saving(amount: f64) -> String {
     match amount {
-        0.00005.. => format!("{} saved", dollars(amount)),
-        ..=-0.00005 => format!("{} lost", dollars(-amount)),
+        LEAST_SHOWN.. => format!("{} saved", dollars(amount)),
+        _ if is_loss(amount) => format!("{} lost", dollars(-amount)),
         _ => "none".to_owned(),
     }
+}
+
+pub(crate) fn is_loss(saving: f64) -> bool {
+    saving <= -LEAST_SHOWN
 }
 
 /// `31%`. Only the whole is `100%`, so that rounding hides neither a loss nor a surcharge.

@@ -12,6 +12,10 @@ use crate::timeline::Timeline;
 pub struct ReplayReport {
     /// What to see first.
     pub figures: Vec<KeyFigure>,
+    /// What the figures come to, in paragraphs.
+    pub verdict: Vec<String>,
+    /// What each policy does.
+    pub policies: Vec<String>,
     /// How many recordings were replayed.
     pub recordings: usize,
     /// The policies over all of them, with captions.
@@ -31,7 +35,7 @@ pub struct RecordingDetails {
     pub title: String,
     /// Its file, its model and the like.
     pub facts: Vec<String>,
-    /// The policies beside the full history.
+    /// The policies beside the client's own run.
     pub table: Table,
     /// One for each policy.
     pub timelines: Vec<Timeline>,

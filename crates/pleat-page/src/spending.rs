@@ -2,10 +2,10 @@
 
 use pleat_context::archive::{CacheBreak, CostParts, Totals};
 
-use crate::numbers::counted;
+use crate::numbers::{counted, saving};
 
 /// What a saving is measured against.
-pub const BASELINE: &str = "Costs are at list prices. A saving is an estimate, net of summaries, against a client that \
+const BASELINE: &str = "Costs are at list prices. A saving is an estimate, net of summaries, against a client that \
     compacts at its own threshold.";
 
 /// The parts of a cost by name, in the order in which they are shown.
@@ -26,8 +26,18 @@ pub fn causes(parts: &CostParts) -> Vec<(CacheBreak, f64)> {
     causes
 }
 
+/// What a reader must know of the costs and the saving in `totals`.
+pub fn notes(totals: &Totals) -> Vec<String> {
+    let shadowed = |amount| format!("Had the calls in shadow mode gone out folded: {}.", saving(amount));
+    left_out(totals)
+        .into_iter()
+        .chain(totals.shadow_saving.map(shadowed))
+        .chain([BASELINE.to_owned()])
+        .collect()
+}
+
 /// A sentence on the requests that the costs in `totals` do not include, if there are any.
-pub fn left_out(totals: &Totals) -> Option<String> {
+pub(crate) fn left_out(totals: &Totals) -> Option<String> {
     let kinds = [
         (totals.unpriced_calls, "call", "to a model without prices"),
         (totals.unreported_calls, "call", "with no reported usage"),

@@ -1,28 +1,30 @@
-//! The calls of one conversation beside its full history: two charts, the folds and the cache breaks.
+//! The calls of one conversation beside a client without pleat: two charts and the folds.
 
 use askama::Template;
-use pleat_context::archive::{Archive, CacheBreak, Call};
+use pleat_context::archive::{Archive, Call};
 use pleat_context::{Error, Tokens};
 
 use crate::chart::{Chart, Plot};
 use crate::fold::FoldRow;
-use crate::numbers::{CostUnit, brief, brief_dollars, dollars, percent, time};
+use crate::listing::Listing;
+use crate::numbers::{CostUnit, brief, brief_dollars, dollars, percent};
 
-/// Of more folds or cache breaks than this, the latest are shown.
-const MOST_LISTED: usize = 60;
+/// A file lists no more folds than this, the latest, and no chart marks more.
+const MOST_FOLDS: usize = 300;
+const FOLDS_A_PAGE: usize = 60;
 const MOST_BYTES_OF_A_FOLD: usize = 400 * 1024;
 
-/// What one call came to, and what it would have with the full history.
+/// What one call came to, and what it would have without pleat.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CallFigures {
     /// The size of its prompt.
     pub tokens: Tokens,
-    /// The size of the full history.
-    pub full_tokens: Tokens,
+    /// The size of the client's own prompt.
+    pub baseline_tokens: Tokens,
     /// Its cost, with that of any summary.
     pub cost: f64,
-    /// The cost of the full history.
-    pub full_cost: f64,
+    /// What the client alone pays.
+    pub baseline_cost: f64,
 }
 
 /// One conversation under one policy, ready to be drawn. Its size does not grow with the conversation.
@@ -34,20 +36,7 @@ pub struct Timeline {
     /// In a live page, the link to its conversation.
     link: Option<String>,
     charts: Vec<Chart>,
-    folds: Vec<FoldRow>,
-    fold_count: usize,
-    breaks: Vec<CacheBreakRow>,
-    break_count: usize,
-}
-
-#[derive(Clone, Debug)]
-struct CacheBreakRow {
-    call: usize,
-    at: String,
-    causes: String,
-    by: &'static str,
-    /// The prompt's tokens that were not read from the cache, if the provider said.
-    uncached: Option<Tokens>,
+    folds: Listing<FoldRow>,
 }
 
 impl Timeline {
@@ -60,19 +49,28 @@ impl Timeline {
         points: &[CallFigures],
         cost_unit: Option<CostUnit>,
     ) -> Self {
-        let numbered = || calls.iter().enumerate();
-        let (folds, fold_count) = latest(numbered().filter_map(|(index, call)| FoldRow::of(index, call)));
-        let (breaks, break_count) =
-            latest(numbered().filter_map(|(index, call)| CacheBreakRow::of(index, call)));
-        let (id, name) = (id.to_owned(), name.to_owned());
-        let mut timeline =
-            Self { id, name, link: None, charts: Vec::new(), folds, fold_count, breaks, break_count };
-        let context = timeline.context_chart(points, calls.last().map(|call| call.window));
-        timeline.charts = [context]
-            .into_iter()
-            .chain(cost_unit.map(|cost_unit| timeline.cost_chart(points, cost_unit)))
-            .collect();
-        timeline
+        let folds = Listing::of(FoldRow::all(calls), MOST_FOLDS, 0);
+        Self { id: id.to_owned(), name: name.to_owned(), link: None, charts: Vec::new(), folds }
+            .with_charts(calls, points, cost_unit)
+    }
+
+    /// A timeline for the live page at `link`, without its charts. It lists the page of folds that has the one with
+    /// the sequence number `open`, or else the one numbered `page`.
+    pub(crate) fn live(link: String, name: &str, calls: &[Call], open: Option<u64>, page: usize) -> Self {
+        let folds = FoldRow::all(calls);
+        let from_end = folds.iter().rev().position(|fold| Some(fold.sequence) == open);
+        let folds = Listing::of(folds, FOLDS_A_PAGE, from_end.map_or(page, |place| place / FOLDS_A_PAGE));
+        Self { id: "call".to_owned(), name: name.to_owned(), link: Some(link), charts: Vec::new(), folds }
+    }
+
+    pub(crate) fn with_charts(
+        self,
+        calls: &[Call],
+        points: &[CallFigures],
+        cost_unit: Option<CostUnit>,
+    ) -> Self {
+        let costs = cost_unit.map(|cost_unit| self.cost_chart(points, cost_unit));
+        Self { charts: [self.context_chart(calls, points)].into_iter().chain(costs).collect(), ..self }
     }
 
     /// Adds what the model saw and what was taken away to each fold, in about `bytes` for all of them.
@@ -84,16 +82,11 @@ impl Timeline {
         bytes: usize,
         clean_text: impl Fn(&str) -> String,
     ) -> Result<(), Error> {
-        let each = (bytes / self.folds.len().max(1)).min(MOST_BYTES_OF_A_FOLD);
-        for fold in &mut self.folds {
+        let each = (bytes / self.folds.rows.len().max(1)).min(MOST_BYTES_OF_A_FOLD);
+        for fold in &mut self.folds.rows {
             fold.describe(&archive.fold_detail(conversation, fold.sequence)?, each, &clean_text);
         }
         Ok(())
-    }
-
-    /// Makes it part of a live page at `link`. Its folds are then opened one at a time, by a link each.
-    pub(crate) fn served_at(self, link: String) -> Self {
-        Self { link: Some(link), ..self }
     }
 
     /// Opens the fold of the call with this `sequence` number.
@@ -104,7 +97,7 @@ impl Timeline {
         sequence: u64,
     ) -> Result<(), Error> {
         let detail = archive.fold_detail(conversation, sequence)?;
-        let fold = self.folds.iter_mut().find(|fold| fold.sequence == sequence);
+        let fold = self.folds.rows.iter_mut().find(|fold| fold.sequence == sequence);
         fold.into_iter().for_each(|fold| fold.describe(&detail, MOST_BYTES_OF_A_FOLD, &str::to_owned));
         Ok(())
     }
@@ -113,33 +106,42 @@ impl Timeline {
         format!("{}-{}", self.id, fold.index + 1)
     }
 
-    fn context_chart(&self, points: &[CallFigures], window: Option<Tokens>) -> Chart {
+    /// In a file every fold is there to be unfolded. A live page is loaded again with the one that is asked for.
+    fn link_to(&self, fold: &FoldRow) -> String {
+        let page = self.link.as_ref().map(|link| format!("{link}&fold={}", fold.sequence));
+        format!("{}#{}", page.unwrap_or_default(), self.anchor(fold))
+    }
+
+    fn context_chart(&self, calls: &[Call], points: &[CallFigures]) -> Chart {
         let series =
             |size: fn(&CallFigures) -> Tokens| points.iter().map(|point| size(point).as_f64()).collect();
         let peak = |size: fn(&CallFigures) -> Tokens| points.iter().map(size).max().unwrap_or_default();
-        let (own, full) = (peak(|point| point.tokens), peak(|point| point.full_tokens));
-        let summary = format!("At most {own} tokens, against {full}.");
+        let (own, baseline) = (peak(|point| point.tokens), peak(|point| point.baseline_tokens));
+        let summary = format!("At most {own} tokens, against {baseline}.");
 
-        let plot = Plot::new(series(|point| point.tokens), series(|point| point.full_tokens));
+        let plot = Plot::new(series(|point| point.tokens), series(|point| point.baseline_tokens));
         let mut chart = plot.chart("Context size", summary, &self.name, brief);
+        let window = calls.last().map(|call| call.window);
         window.inspect(|window| plot.limit(&mut chart, window.as_f64(), format!("window {window}")));
-        for fold in &self.folds {
-            plot.mark(&mut chart, fold.index, fold.label(), format!("#{}", self.anchor(fold)));
+        for fold in FoldRow::all(calls).iter().rev().take(MOST_FOLDS).rev() {
+            plot.mark(&mut chart, fold.index, fold.label(), self.link_to(fold));
         }
         chart
     }
 
     fn cost_chart(&self, points: &[CallFigures], cost_unit: CostUnit) -> Chart {
         let total = |cost: fn(&CallFigures) -> f64| points.iter().map(cost).sum::<f64>();
-        let (own, full) = (total(|point| point.cost), total(|point| point.full_cost).max(f64::MIN_POSITIVE));
+        let (own, baseline) =
+            (total(|point| point.cost), total(|point| point.baseline_cost).max(f64::MIN_POSITIVE));
         let (title, summary, unit, label): (_, _, _, fn(f64) -> String) = match cost_unit {
             CostUnit::Dollars => {
-                let summary = format!("{} in all, against {}.", dollars(own), dollars(full));
+                let summary = format!("{} in all, against {}.", dollars(own), dollars(baseline));
                 ("Cumulative cost", summary, 1.0, brief_dollars)
             }
             CostUnit::Relative => {
-                let summary = format!("{} of the full history’s. No prices are known.", percent(own / full));
-                ("Cumulative relative cost", summary, full, percent)
+                let summary =
+                    format!("{} of the client’s own. No prices are known.", percent(own / baseline));
+                ("Cumulative relative cost", summary, baseline, percent)
             }
         };
         let series = |cost: fn(&CallFigures) -> f64| {
@@ -149,34 +151,7 @@ impl Timeline {
             };
             points.iter().scan(0.0, add).collect()
         };
-        Plot::new(series(|point| point.cost), series(|point| point.full_cost))
+        Plot::new(series(|point| point.cost), series(|point| point.baseline_cost))
             .chart(title, summary, &self.name, label)
     }
-}
-
-impl CacheBreakRow {
-    fn of(index: usize, call: &Call) -> Option<Self> {
-        let causes = &call.cache_breaks;
-        let by = match causes.iter().filter(|cause| cause.is_pleats()).count() {
-            _ if causes.is_empty() => return None,
-            0 if causes[..] == [CacheBreak::Expired] => "a pause",
-            0 => "the client",
-            own if own == causes.len() => "pleat",
-            _ => "not pleat alone",
-        };
-        Some(Self {
-            call: index + 1,
-            at: time(call.at),
-            causes: causes.iter().map(|cause| cause.describe()).collect::<Vec<_>>().join(", "),
-            by,
-            uncached: call.usage.map(|usage| usage.prompt - usage.cache_read),
-        })
-    }
-}
-
-/// The last of `all` that are listed, and how many there are.
-fn latest<T>(all: impl Iterator<Item = T>) -> (Vec<T>, usize) {
-    let mut all: Vec<_> = all.collect();
-    let count = all.len();
-    (all.split_off(count.saturating_sub(MOST_LISTED)), count)
 }

@@ -55,7 +55,8 @@ pub(crate) fn run(args: Args) -> Result {
         return Ok(());
     }
     let tables = [Some(rows(heading, &report)), causes(&report.total)];
-    let parts = tables.iter().flatten().map(layout::table).chain([layout::bullets(&notes(&report.total))]);
+    let parts =
+        tables.iter().flatten().map(layout::table).chain([layout::bullets(&spending::notes(&report.total))]);
     output::line(parts.collect::<Vec<_>>().join("\n\n"))
 }
 
@@ -108,12 +109,6 @@ fn causes(totals: &Totals) -> Option<Table> {
     let columns = ["cache breaks, by cause", "cost"].map(str::to_owned).into();
     Some(Table { columns, word_columns: Vec::new(), rows: rows.collect() })
         .filter(|table| !table.rows.is_empty())
-}
-
-fn notes(totals: &Totals) -> Vec<String> {
-    let shadowed = |amount| format!("Had the calls in shadow mode gone out folded: {}.", saving(amount));
-    let notes = spending::left_out(totals).into_iter().chain(totals.shadow_saving.map(shadowed));
-    notes.chain([spending::BASELINE.to_owned()]).collect()
 }
 
 #[cfg(test)]

@@ -3,10 +3,14 @@
 //! Invariant: nothing here prints, opens a connection or touches the user's store. The agent's replies are
 //! the recorded ones whatever it is shown, so a replay measures what was in view, never how a model would act.
 
+mod cache;
+mod calls;
+mod client;
 mod fragments;
 mod needs;
 mod provider;
 mod recording;
+mod sizes;
 mod summarizer;
 mod tally;
 #[cfg(test)]
@@ -19,6 +23,8 @@ use pleat_context::archive::Archive;
 use pleat_context::internal::{Assumptions, O200k};
 use pleat_context::{Config, ConfigError, Engine, Policy, PrepareOptions, Tokens, Usage};
 
+use self::calls::RecordedCall;
+pub(crate) use self::client::client_alone;
 use self::needs::VisibleFragments;
 use self::provider::SimulatedProvider;
 pub(crate) use self::recording::Recording;
@@ -70,9 +76,9 @@ pub(crate) struct PolicyRun {
 pub(crate) fn full_history(recording: &Recording) -> ReplayRun {
     let (mut provider, mut run) = (SimulatedProvider::new(recording), ReplayRun::default());
     for call in &recording.calls {
-        provider.now = call.at;
-        let usage = provider.answer(recording.request.envelope(), recording.history(call), call.reply);
-        run.bill(recording, usage, &[]);
+        provider.move_to(call);
+        let usage = provider.answer(recording.request.envelope(), recording.history(call), call.output);
+        run.bill(recording, call, usage, &[]);
     }
     (run.tally.names, run.tally.lines, run.tally.typed) = recording.needs.none_missed();
     run
@@ -81,16 +87,16 @@ pub(crate) fn full_history(recording: &Recording) -> ReplayRun {
 /// What the recording comes to under `policy`. `on_call` is told of each call that is done.
 pub(crate) fn under_policy(
     recording: &Recording,
-    config: &Config,
     policy: Policy,
     on_call: impl Fn(),
 ) -> Result<PolicyRun, ReplayError> {
     let provider = Arc::new(Mutex::new(SimulatedProvider::new(recording)));
-    let engine = engine(config, policy, &provider)?;
+    let engine = engine(&recording.config, policy, &provider)?;
     // The length of a narrative depends on the policy.
-    let profile = Assumptions::of(&engine, &recording.request, &recording.options());
+    let length = Assumptions::of(&engine, &recording.request, &recording.options()).narrative_length;
+    let length = length.scaled(1.0 / recording.sizes.ratio);
     let dialect = recording.request.envelope().dialect();
-    let options = recording.options().agent_model(summarizer::new(dialect, &profile, &provider));
+    let options = recording.options().agent_model(summarizer::new(dialect, length, &provider));
     let mut agent = SimulatedAgent {
         recording,
         engine,
@@ -124,7 +130,7 @@ fn engine(
     Ok(Engine::builder()
         .config(config)
         .counter(Arc::new(O200k))
-        .clock(move || provider.lock().now)
+        .clock(move || provider.lock().now())
         .build()?)
 }
 
@@ -140,25 +146,22 @@ struct SimulatedAgent<'a> {
 
 impl SimulatedAgent<'_> {
     /// Makes one call, and returns the id of its conversation.
-    fn play(
-        &mut self,
-        index: usize,
-        call: &recording::RecordedCall,
-    ) -> Result<Option<String>, pleat_context::Error> {
-        self.provider.lock().now = call.at;
-        let prepared =
-            self.engine.prepare_parsed(&self.recording.request.truncated(call.sent), &self.options)?;
+    fn play(&mut self, index: usize, call: &RecordedCall) -> Result<Option<String>, pleat_context::Error> {
+        self.provider.lock().move_to(call);
+        let options = self.options.clone().model(&call.model);
+        let prepared = self.engine.prepare_parsed(&self.recording.request.truncated(call.sent), &options)?;
         let (view, usage, summaries) = {
             let mut provider = self.provider.lock();
             let view = provider.read(&prepared.body)?;
-            let usage = provider.answer(view.envelope(), view.items(), call.reply);
+            let usage = provider.answer(view.envelope(), view.items(), call.output);
             (view, usage, provider.take_summaries())
         };
         prepared.receipt.report_usage(Some(usage))?;
 
-        self.run.bill(self.recording, usage, &summaries);
+        self.run.bill(self.recording, call, usage, &summaries);
         self.visible.move_to(view.items());
         let (names, lines) = self.recording.needs.missing_at(index, &self.visible);
+        self.run.tally.calls_missing += usize::from(names.missed + lines.missed > 0);
         self.run.tally.names += names;
         self.run.tally.lines += lines;
         self.run.tally.folds += usize::from(prepared.report.fold.is_some());
@@ -167,8 +170,8 @@ impl SimulatedAgent<'_> {
 }
 
 impl ReplayRun {
-    fn bill(&mut self, recording: &Recording, usage: Usage, summaries: &[Usage]) {
-        let prices = recording.prices_or_relative();
+    fn bill(&mut self, recording: &Recording, call: &RecordedCall, usage: Usage, summaries: &[Usage]) {
+        let prices = recording.prices_of(call);
         let summary_cost = summaries.iter().fold(0.0, |sum, usage| sum + prices.cost(usage));
         let cost = prices.cost(&usage) + summary_cost;
         self.calls.push(ReplayedCall { prompt: usage.prompt, cost });

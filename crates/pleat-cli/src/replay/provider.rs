@@ -1,49 +1,58 @@
-//! The provider's side of a replay: it counts each prompt, and keeps the latest in a cache that expires.
+//! The provider's side of a replay: it sizes each prompt, and knows how much it shares with the one before.
 
-use std::time::Duration;
+use std::sync::Arc;
 
-use pleat_context::internal::{Envelope, Head, HeadId, Item, O200k, Request};
+use pleat_context::internal::{Envelope, Head, HeadId, Item, Request};
 use pleat_context::{Dialect, RequestError, Timestamp, Tokens, Usage};
 
 use super::Recording;
-
-/// Providers do not cache a prompt that is shorter.
-const LEAST_CACHED: Tokens = Tokens(1_024);
+use super::cache::CacheModel;
+use super::calls::RecordedCall;
+use super::sizes::ProviderSizes;
 
 #[derive(Debug)]
 pub(super) struct SimulatedProvider {
-    pub(super) now: Timestamp,
     dialect: Dialect,
-    token_ratio: f64,
-    cache_lifetime: Duration,
-    cached: CachedPrompt,
+    sizes: Arc<ProviderSizes>,
+    cache: CacheModel,
+    /// The call that is being replayed.
+    call: RecordedCall,
+    latest: Prompt,
     /// The items of the latest body, so that the next need not parse and count them again.
     parsed: Option<Request>,
     summaries: Vec<Usage>,
 }
 
-/// The latest prompt. Sizes are by pleat's count.
+/// A prompt of the agent's.
 #[derive(Debug, Default)]
-struct CachedPrompt {
+struct Prompt {
     head: Option<HeadId>,
-    head_size: Tokens,
+    envelope_size: Tokens,
     items: Vec<Item>,
-    /// For each item, the size of the prompt up to its end.
-    sizes: Vec<Tokens>,
-    at: Timestamp,
+    /// How much the client has taken out of those.
+    trimmed: Tokens,
 }
 
 impl SimulatedProvider {
     pub(super) fn new(recording: &Recording) -> Self {
         Self {
-            now: Timestamp::default(),
             dialect: recording.request.envelope().dialect(),
-            token_ratio: recording.profile.token_ratio,
-            cache_lifetime: recording.profile.cache_lifetime,
-            cached: CachedPrompt::default(),
+            sizes: Arc::clone(&recording.sizes),
+            cache: recording.cache,
+            call: recording.calls[0].clone(),
+            latest: Prompt::default(),
             parsed: Some(recording.request.clone()),
             summaries: Vec::new(),
         }
+    }
+
+    /// Moves on to the time of `call`, and to the cache as that found it.
+    pub(super) fn move_to(&mut self, call: &RecordedCall) {
+        self.call = call.clone();
+    }
+
+    pub(super) fn now(&self) -> Timestamp {
+        self.call.at
     }
 
     pub(super) fn read(&mut self, body: &[u8]) -> Result<Request, RequestError> {
@@ -52,23 +61,23 @@ impl SimulatedProvider {
         Ok(request)
     }
 
-    /// What a call uses. The start that it shares with the one before is read from the cache, if that is
-    /// still warm, and the rest is written to it.
-    pub(super) fn answer(&mut self, envelope: &Envelope, items: &[Item], reply: Tokens) -> Usage {
-        let is_warm = self.now.since(self.cached.at) <= self.cache_lifetime;
-        let shared = self.cached.replace(envelope, items, self.now);
-        let [prompt, shared, output] =
-            [self.cached.size(), shared, reply].map(|size| size.scaled(self.token_ratio));
-        let cache_read = if is_warm && shared >= LEAST_CACHED { shared } else { Tokens::ZERO };
-        let cache_write = if prompt >= LEAST_CACHED { prompt - cache_read } else { Tokens::ZERO };
-        Usage { prompt, cache_read, cache_write, output }
+    /// What a call of the agent's uses.
+    pub(super) fn answer(&mut self, envelope: &Envelope, items: &[Item], output: Tokens) -> Usage {
+        let prompt = self.prompt(envelope, items);
+        let usage = self.usage(&prompt, output);
+        self.latest = prompt;
+        usage
     }
 
-    /// Bills a request for a narrative like any other call, and keeps the bill for later.
+    /// Bills a request for a narrative, and keeps the bill for later. `reply` is by pleat's count.
     pub(super) fn answer_summary(&mut self, body: &[u8], reply: Tokens) -> Result<(), RequestError> {
         let request = self.read(body)?;
-        let usage = self.answer(request.envelope(), request.items(), reply);
-        self.summaries.push(usage);
+        let prompt = self.prompt(request.envelope(), request.items());
+        let usage = self.usage(&prompt, reply.scaled(self.sizes.ratio));
+        // A transcript is a request of its own, with no cache marks.
+        let is_transcript = shared_start(&self.latest.items, &prompt.items) == 0;
+        let uncached = Usage { prompt: usage.prompt, output: usage.output, ..Usage::default() };
+        self.summaries.push(if is_transcript { uncached } else { usage });
         Ok(())
     }
 
@@ -76,37 +85,30 @@ impl SimulatedProvider {
         std::mem::take(&mut self.summaries)
     }
 
-    /// The items of the latest prompt.
+    /// The items of the agent's latest prompt.
     pub(super) fn latest(&self) -> &[Item] {
-        &self.cached.items
+        &self.latest.items
     }
-}
 
-impl CachedPrompt {
-    /// Takes a new prompt, and returns the size of the start that it shares with the old one.
-    fn replace(&mut self, envelope: &Envelope, items: &[Item], at: Timestamp) -> Tokens {
-        let head = Head { envelope: envelope.clone(), items: Vec::new() };
-        let id = Some(head.id());
-        let shared = if id == self.head {
-            let kept = shared_start(&self.items, items);
-            self.items.truncate(kept);
-            self.sizes.truncate(kept);
-            self.size()
-        } else {
-            let (system, tools) = head.tokens(&O200k);
-            *self = Self { head: id, head_size: system + tools, ..Self::default() };
-            Tokens::ZERO
+    fn prompt(&self, envelope: &Envelope, items: &[Item]) -> Prompt {
+        let head = Some(Head { envelope: envelope.clone(), items: Vec::new() }.id());
+        let is_known = head == self.latest.head;
+        let envelope_size =
+            if is_known { self.latest.envelope_size } else { self.sizes.of_envelope(envelope) };
+        // A log does not say what was trimmed. After a fold it is taken to be behind that, where it gains nothing.
+        let trimmed = if items.len() < self.call.sent { Tokens::ZERO } else { self.call.trimmed };
+        Prompt { head, envelope_size, items: items.to_vec(), trimmed }
+    }
+
+    fn usage(&self, prompt: &Prompt, output: Tokens) -> Usage {
+        let size = |items: usize| prompt.envelope_size + self.sizes.of_items(&prompt.items[..items]);
+        let whole = size(prompt.items.len()) - prompt.trimmed;
+        let shared = match shared_start(&self.latest.items, &prompt.items) {
+            _ if prompt.head != self.latest.head => Tokens::ZERO,
+            all if all == self.latest.items.len() => size(all) - self.latest.trimmed,
+            some => size(some),
         };
-        for item in &items[self.items.len()..] {
-            self.sizes.push(self.size() + item.tokens(&O200k));
-            self.items.push(item.clone());
-        }
-        self.at = at;
-        shared
-    }
-
-    fn size(&self) -> Tokens {
-        self.sizes.last().copied().unwrap_or(self.head_size)
+        self.cache.usage(self.call.cache, whole, shared.min(whole), output)
     }
 }
 

@@ -4,20 +4,22 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pleat_context::internal::{Assumptions, O200k, text_reply, tokens};
+use pleat_context::internal::{O200k, text_reply, tokens};
 use pleat_context::{AgentModel, Dialect, SummaryFailure, Tokens};
 
 use super::provider::SimulatedProvider;
+use super::recording::HEAD_PADDING;
 
 const FIRST_LINE: &str = "A model would tell the story so far here. A replay asks none.";
 const PADDING: &str = "\nThis line only takes the room of that story.";
 
+/// `length` is by pleat's count.
 pub(super) fn new(
     dialect: Dialect,
-    profile: &Assumptions,
+    length: Tokens,
     provider: &Arc<Mutex<SimulatedProvider>>,
 ) -> Arc<dyn AgentModel> {
-    let narrative = narrative(profile.narrative_length.scaled(1.0 / profile.token_ratio));
+    let narrative = narrative(length);
     let size = tokens(&O200k, &narrative);
     let (reply, provider) = (text_reply(dialect, &narrative), Arc::clone(provider));
     Arc::new(move |body: Vec<u8>| match provider.lock().answer_summary(&body, size) {
@@ -28,7 +30,7 @@ pub(super) fn new(
 
 /// `text` for a person to read.
 pub(crate) fn without_padding(text: &str) -> String {
-    text.replace(PADDING, "")
+    text.replace(PADDING, "").replace(HEAD_PADDING, "")
 }
 
 fn narrative(length: Tokens) -> String {

@@ -16,8 +16,10 @@ pub(crate) struct Tally {
     pub(crate) prompt_tokens: Tokens,
     /// The calls that a provider would have refused.
     pub(crate) calls_over_window: usize,
-    /// Folds and prunes.
+    /// Folds and prunes, or a client's own compactions.
     pub(crate) folds: usize,
+    /// The calls whose reply used a name or a line that was out of view.
+    pub(crate) calls_missing: usize,
     pub(crate) names: Missed,
     pub(crate) lines: Missed,
     pub(crate) typed: Missed,
@@ -35,9 +37,9 @@ impl Tally {
         self.prompt_tokens / self.calls as u64
     }
 
-    /// Its cost as a share of that of `full`.
-    pub(crate) fn cost_beside(&self, full: &Self) -> f64 {
-        if full.cost > 0.0 { self.cost / full.cost } else { 1.0 }
+    /// Its cost as a share of that of `other`.
+    pub(crate) fn cost_beside(&self, other: &Self) -> f64 {
+        if other.cost > 0.0 { self.cost / other.cost } else { 1.0 }
     }
 }
 
@@ -50,6 +52,7 @@ impl AddAssign<&Self> for Tally {
         self.prompt_tokens += other.prompt_tokens;
         self.calls_over_window += other.calls_over_window;
         self.folds += other.folds;
+        self.calls_missing += other.calls_missing;
         self.names += other.names;
         self.lines += other.lines;
         self.typed += other.typed;

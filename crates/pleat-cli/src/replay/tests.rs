@@ -16,7 +16,7 @@ fn recording(bytes: Vec<u8>, config: &Config) -> Result<Recording, ReplayError> 
 /// The recording in full, and under the window policy.
 fn replay(chat: &Transcript, toml: &str) -> (ReplayRun, ReplayRun) {
     let recording = recording(chat.body(), &config(toml)).unwrap();
-    (full_history(&recording), under_policy(&recording, &config(toml), Policy::Window, || ()).unwrap().run)
+    (full_history(&recording), under_policy(&recording, Policy::Window, || ()).unwrap().run)
 }
 
 fn busywork(chat: &mut Transcript, exchanges: u64) -> &mut Transcript {
@@ -43,9 +43,9 @@ fn timed_log(minutes: &[u32]) -> Vec<u8> {
 
 fn usages(recording: &Recording) -> Vec<Usage> {
     let mut provider = SimulatedProvider::new(recording);
-    let answer = |call: &recording::RecordedCall| {
-        provider.now = call.at;
-        provider.answer(recording.request.envelope(), recording.history(call), call.reply)
+    let answer = |call: &RecordedCall| {
+        provider.move_to(call);
+        provider.answer(recording.request.envelope(), recording.history(call), call.output)
     };
     recording.calls.iter().map(answer).collect()
 }
@@ -56,7 +56,7 @@ fn a_reply_of_several_items_is_one_call_and_an_open_request_is_another() {
     chat.user("Look.").parallel_calls([("a", json!({})), ("b", json!({}))]).result("1").result("2");
     let recording = recording(chat.body(), &Config::default()).unwrap();
     assert_eq!(recording.calls.iter().map(|call| call.sent).collect::<Vec<_>>(), [1, 5]);
-    assert_eq!(recording.calls[1].reply, Tokens::ZERO);
+    assert_eq!(recording.calls[1].output, Tokens::ZERO);
 }
 
 #[test]
@@ -98,6 +98,7 @@ fn a_conversation_that_is_never_folded_comes_to_exactly_its_full_history() {
             .assistant("It is order_total.");
         let (full, run) = replay(&chat, PRICES);
         assert_eq!((&run.tally, &run.calls), (&full.tally, &full.calls));
+        assert_eq!(client_alone(&recording(chat.body(), &config(PRICES)).unwrap()).calls, full.calls);
         assert_eq!((run.tally.calls, run.tally.names), (6, Missed { missed: 0, of: 1 }));
     }
 }
@@ -143,4 +144,86 @@ fn a_typed_message_is_kept_if_the_checkpoint_quotes_all_of_it() {
     chat.user("Think.").assistant("Of what?").user(log(1, 1_200)).assistant("I see.").user("Go on.");
     busywork(&mut chat, 30);
     assert_eq!(replay(&chat, "window = 6000").1.tally.typed, Missed { missed: 1, of: 3 });
+}
+
+/// A Claude Code log of calls ten minutes apart that buy the cache for an hour. Each is given as its model, its
+/// prompt and the part of that which was read. The client compacts before the call at `compaction`.
+fn billed_log(calls: &[(&str, u64, u64)], compaction: Option<u64>) -> Recording {
+    let mut rows = Vec::new();
+    for (index, &(model, prompt, read)) in (0..).zip(calls) {
+        let time = format!("2026-01-05T{:02}:{}0:00Z", index / 6, index % 6);
+        let mut push = |role: &str, message, is_summary: bool| {
+            let (id, parent) = (rows.len().to_string(), rows.len().checked_sub(1).map(|id| id.to_string()));
+            let row = json!({
+                "type": role, "uuid": id, "parentUuid": parent, "sessionId": "s", "timestamp": time,
+                "message": message, "isCompactSummary": is_summary,
+            });
+            rows.push(row.to_string());
+        };
+        if compaction == Some(index) {
+            push("user", json!({"content": prose(99, 1_000)}), true);
+        }
+        push("user", json!({"content": prose(index, 2_000)}), false);
+        let usage = json!({
+            "cache_read_input_tokens": read, "cache_creation_input_tokens": prompt - read, "output_tokens": 100,
+            "cache_creation": {"ephemeral_1h_input_tokens": prompt - read},
+        });
+        let reply = json!({"id": index.to_string(), "model": model, "content": format!("Done {index}."), "usage": usage});
+        push("assistant", reply, false);
+    }
+    Recording::new(&pleat_logs::parse(rows.join("\n").into_bytes(), None).unwrap(), &Config::default(), None)
+        .unwrap()
+}
+
+#[test]
+fn a_log_that_is_never_folded_costs_what_its_usage_says_with_or_without_pleat() {
+    let (opus, sonnet) = ("claude-opus-4-5", "claude-sonnet-4-5");
+    let recording = billed_log(
+        &[
+            (opus, 40_000, 16_000),
+            (opus, 43_000, 40_000),
+            (opus, 45_500, 16_000),
+            (opus, 49_000, 43_000),
+            (sonnet, 52_000, 0),
+        ],
+        None,
+    );
+    let (opus_input, sonnet_input) = (115_000.0 * 0.5 + 62_500.0 * 10.0, 52_000.0 * 6.0);
+    let bill = (opus_input + 400.0 * 25.0 + sonnet_input + 100.0 * 15.0) / 1e6;
+    let with_pleat = under_policy(&recording, Policy::Balanced, || ()).unwrap().run;
+    for cost in [recording.recorded_cost.unwrap(), client_alone(&recording).tally.cost, with_pleat.tally.cost]
+    {
+        assert!((cost - bill).abs() < 1e-9, "{cost} against {bill}");
+    }
+    let trimmed = billed_log(
+        &[(opus, 40_000, 0), (opus, 43_000, 40_000), (opus, 42_000, 38_000), (opus, 45_000, 42_000)],
+        None,
+    );
+    assert_eq!(
+        under_policy(&trimmed, Policy::Window, || ()).unwrap().run.calls,
+        client_alone(&trimmed).calls
+    );
+    assert!((36_000..38_000).contains(&recording.cache.head.0), "{:?}", recording.cache);
+}
+
+#[test]
+fn the_client_pays_for_its_own_summary_and_goes_on_with_less_than_the_full_history() {
+    let opus = "claude-opus-4-5";
+    let recording = billed_log(
+        &[(opus, 40_000, 0), (opus, 43_000, 40_000), (opus, 41_000, 30_000), (opus, 44_000, 41_000)],
+        Some(2),
+    );
+    let (client, full) = (client_alone(&recording).tally, full_history(&recording).tally);
+    assert_eq!((client.folds, client.peak_context), (1, Tokens(44_000)));
+    assert!(full.peak_context > Tokens(48_000), "{full:?}");
+    let summary = (43_000.0 * 0.5 + 1_500.0 * 25.0) / 1e6;
+    assert!((client.summary_cost / summary - 1.0).abs() < 0.1, "{client:?}");
+}
+
+#[test]
+fn without_usage_the_client_compacts_at_its_threshold() {
+    let mut chat = Transcript::new(Dialect::Chat);
+    busywork(chat.user("Think."), 40);
+    let client = client_alone(&recording(chat.body(), &config("window = 12000")).unwrap()).tally;
+    assert!((9_000..=10_000).contains(&client.peak_context.0) && client.folds >= 2, "{client:?}");
 }

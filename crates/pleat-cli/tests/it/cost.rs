@@ -51,6 +51,8 @@ fn days_are_the_users_own_and_since_leaves_out_earlier_calls() {
     let report = sandbox.env("TZ", "JST-9").run("cost --json").json();
     assert_eq!((&report["rows"][0]["key"], &report["rows"][0]["calls"]), (&"2026-01-06".into(), &4.into()));
 
+    assert_eq!(sandbox.run("cost --by project --json").json()["rows"][0]["key"], "/srv/shop");
+
     let report = sandbox.env("TZ", "UTC0").run("cost --by conversation --since 2026-01-06 --json").json();
     assert_eq!(
         (&report["rows"][0]["title"], &report["rows"][0]["calls"]),

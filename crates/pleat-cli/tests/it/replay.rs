@@ -43,17 +43,30 @@ fn one_recording_prints_a_table_and_what_it_cannot_show() {
     insta::assert_snapshot!(sandbox().run("replay short.json --window 32k"), @r"
     short.json: request body, priced, 4 calls, window 32,000
 
-    policy           cost  of full  peak context  mean context  folds  names missed  lines missed  typed missed
-    full history  $0.0114     100%         2,185         1,099      0           0/1           0/0           0/1
-    window        $0.0114     100%         2,185         1,099      0           0/1           0/0           0/1
-    balanced      $0.0114     100%         2,185         1,099      0           0/1           0/0           0/1
-    thrifty       $0.0114     100%         2,185         1,099      0           0/1           0/0           0/1
+    policy           cost  of client  peak context  mean context  folds  calls missing  names missed  lines missed  typed missed
+    client alone  $0.0114       100%         2,185         1,099      0              -             -             -             -
+    window        $0.0114       100%         2,185         1,099      0            0/4           0/1           0/0           0/1
+    balanced      $0.0114       100%         2,185         1,099      0            0/4           0/1           0/0           0/1
+    thrifty       $0.0114       100%         2,185         1,099      0            0/4           0/1           0/0           0/1
+    full history  $0.0114       100%         2,185         1,099      0            0/4           0/1           0/0           0/1
 
+    A client that compacts at its own threshold comes to $0.0114, and with pleat's balanced policy to
+    $0.0114: 100%, with nothing saved.
+
+    No policy would clearly have paid here.
+
+    window folds only when the window is nearly full, and so forgets least.
+    balanced folds once that has clearly paid for itself, or when the cache is cold anyway.
+    thrifty folds as soon as that pays, and deeper, and so forgets most.
+
+    - No usage was recorded. Sizes are pleat's estimates, and the comparison is with a client that
+      compacts at its own threshold.
     - No times were recorded. The cache is taken never to expire.
     - Missed: names and long lines that a reply took from the history and that were out of view at that
-      call, and typed messages that were not whole in view at the last call.
+      call, and typed messages that were not whole in view at the last call. Calls missing had such a
+      name or line.
     - A replay cannot see changed behaviour. The agent acts as it was recorded, whatever it is shown; a
-      real one might recall what it misses, read it again or go wrong. Token counts are estimates.
+      real one might recall what it misses, read it again or go wrong. Costs are at list prices.
     ");
 }
 
@@ -73,6 +86,11 @@ fn folding_a_long_conversation_fits_the_window_and_costs_less_than_the_full_hist
     assert!(number(&window["peak_context"]) < 12_000.0 && number(&full["peak_context"]) > 50_000.0);
     assert!(number(&window["cost"]) < number(&full["cost"]) && number(&window["folds"]) > 0.0, "{found}");
     assert_eq!(number(&window["relative_cost"]), number(&window["cost"]) / number(&full["cost"]));
+    assert_eq!(
+        number(&window["relative_to_client"]),
+        number(&window["cost"]) / number(&found["client"]["cost"])
+    );
+    assert!(number(&found["client"]["compactions"]) > 0.0 && found["client"]["recorded_cost"].is_null());
     let note = format!("would not have fitted the window in {} of 91 calls", full["calls_over_window"]);
     assert!(report["notes"][0].as_str().unwrap().contains(&note));
     assert!(!sandbox.path("~/.local").exists(), "the user's store was opened");
@@ -86,9 +104,29 @@ fn costs_without_prices_are_relative_and_never_added_to_dollars() {
     assert_eq!((&totals[0]["priced"], &totals[0]["recordings"]), (&json!(true), &json!(1)));
     assert_eq!((&totals[1]["priced"], &totals[1]["full_history"]["cost"]), (&json!(false), &Value::Null));
 
+    assert!(sandbox.run("replay short.json local.json").ok().stdout.contains("That leaves out 1 recording"));
     let table = sandbox.run("replay local.json").ok().stdout;
     assert!(table.contains("relative cost") && table.contains("No prices are known") && !table.contains('$'));
     assert_eq!(sandbox.run("replay local.json --model priced --json").json()["totals"][0], totals[0]);
+}
+
+#[test]
+fn a_log_with_usage_gives_its_recorded_bill_its_title_and_its_project() {
+    let usage = json!({"input_tokens": 30_000, "output_tokens": 1_000});
+    let row = |kind, id, parent: Option<&str>, message| json!({"type": kind, "uuid": id, "parentUuid": parent, "sessionId": "s", "cwd": "/srv/shop", "message": message});
+    let request = row("user", "1", None, json!({"content": "Fix the cart."}));
+    let reply =
+        row("assistant", "2", Some("1"), json!({"model": "priced", "content": "Done.", "usage": usage}));
+    let sandbox = sandbox();
+    let text = sandbox
+        .write("log.jsonl", format!("{request}\n{reply}\n"))
+        .run("replay log.jsonl short.json")
+        .ok()
+        .stdout;
+    let row: Vec<_> =
+        text.lines().nth(1).unwrap().split("  ").map(str::trim).filter(|cell| !cell.is_empty()).collect();
+    assert_eq!(row, ["log.jsonl", "Fix the cart.", "shop", "1", "$0.11", "100%", "100%", "100%"]);
+    assert!(text.replace('\n', " ").contains("recorded in 1 of the 2 recordings comes to $0.11."), "{text}");
 }
 
 #[test]

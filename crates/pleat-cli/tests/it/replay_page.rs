@@ -52,6 +52,11 @@ fn in_chromium_the_page_draws_each_policy_and_opens_its_folds() {
     assert_eq!(browser.eval(paper), "rgb(18, 22, 21)");
     browser.assert_sound();
     browser.screenshot("replay-narrow");
+    browser.show_as(390, 800, "light");
+    let beyond_the_screen =
+        "[...document.querySelectorAll('td')].filter(td => td.getBoundingClientRect().right > 390)";
+    assert_eq!(browser.eval(&format!("{beyond_the_screen}.length")), 0);
+    assert_eq!(browser.texts("td[data-column='lines missed']").len(), 5);
 
     // The policy would hold even if text did get in as markup.
     let inject = "document.body.append(Object.assign(document.createElement('script'), {text: 'ran = 1'})); typeof ran";

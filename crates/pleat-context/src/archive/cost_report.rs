@@ -93,7 +93,7 @@ impl CostOptions {
             CostGrouping::Day => jiff::Timestamp::from_millisecond(at.0)
                 .map(|at| self.time_zone.to_datetime(at).date().to_string())
                 .unwrap_or_default(),
-            CostGrouping::Project => String::new(),
+            CostGrouping::Project => stored.origin().project.unwrap_or_default(),
             CostGrouping::Model => model.to_owned(),
             CostGrouping::Conversation => stored.key.id.clone(),
         }
@@ -119,7 +119,7 @@ impl Archive {
         for record in
             self.records(usize::MAX)?.into_iter().take_while(|record| record.updated >= options.since)
         {
-            let stored = Stored::new(&*self.store, record)?;
+            let stored = self.stored(record)?;
             let spending = self.spending(&stored, options.since)?;
             total.add(&spending);
             let title = (options.by == CostGrouping::Conversation).then(|| stored.state.title.clone());

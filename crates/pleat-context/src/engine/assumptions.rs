@@ -26,6 +26,8 @@ pub struct Assumptions {
     pub token_ratio: f64,
     /// How long the provider keeps a prompt in its cache.
     pub cache_lifetime: Duration,
+    /// The lifetime that the request asks for, if it names one.
+    pub bought_cache_lifetime: Option<Duration>,
     /// The length that a summarizer is asked for.
     pub narrative_length: Tokens,
 }
@@ -47,6 +49,7 @@ impl Assumptions {
             prices: profile.prices(),
             token_ratio: profile.facts.token_ratio,
             cache_lifetime: profile.cache_lifetime(&fields),
+            bought_cache_lifetime: fields.cache_lifetime,
             narrative_length: budget.summary,
         }
     }

@@ -30,7 +30,7 @@ impl ClientCompaction {
         let window = window.min(LARGEST_CLIENT_WINDOW);
         let threshold = settings.client_threshold.unwrap_or(window - RESERVE.min(window / 6));
         let history_left = HISTORY_LEFT.min((threshold - head) / 3);
-        Self { threshold, summary: SUMMARY.min(history_left), prompt_left: head + history_left }
+        Self { threshold, summary: SUMMARY.min(history_left / 3), prompt_left: head + history_left }
     }
 }
 

@@ -1,14 +1,22 @@
 //! A tenant's stored conversations. Every view is the one route with another query, so links are relative and
 //! any id can stand in one.
 
+mod calls;
+mod conversation;
+mod costs;
+mod original;
 mod views;
 
 use askama::Template;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use pleat_context::archive::Archive;
 use pleat_context::{Error, Handle};
 use serde::Deserialize;
 
-use self::views::{Conversation, List, Original, Problem, Search};
+use self::conversation::Conversation;
+use self::costs::Grouping;
+use self::original::Original;
+use self::views::{List, Problem, Search};
 use crate::RenderError;
 
 /// The page's query string, which says which view is asked for.
@@ -18,7 +26,15 @@ pub struct ViewQuery {
     q: String,
     conversation: Option<String>,
     fold: Option<u64>,
+    by: Grouping,
+    /// The page of each of a conversation's lists.
+    folds: usize,
+    caps: usize,
+    breaks: usize,
+    calls: usize,
     handle: Option<String>,
+    /// The line of the original in which `q` was found.
+    hit: Option<usize>,
     line: usize,
     offset: usize,
     skip: usize,
@@ -33,14 +49,18 @@ pub fn view(archive: &Archive, asked: &ViewQuery) -> Result<Result<String, Rende
         .as_deref()
         .or(Some(query).filter(|query| query.parse::<Handle>().is_ok() && query.starts_with("pleat:")));
     Ok(match (handle, conversation) {
-        (Some(handle), _) => Original::of(archive, handle, asked.line, asked.offset)?.render(),
+        (Some(handle), _) => Original::of(archive, handle, asked)?.render(),
         _ if !query.is_empty() => Search::of(archive, query, conversation, asked.skip)?.render(),
-        (None, Some(id)) => Conversation::of(archive, id, asked.fold)?.render(),
-        (None, None) => List::of(archive)?.render(),
+        (None, Some(id)) => Conversation::of(archive, id, asked)?.render(),
+        (None, None) => List::of(archive, asked.by)?.render(),
     })
 }
 
 /// The HTML that stands in for a view that could not be read.
 pub fn problem(title: &'static str, message: String) -> Result<String, RenderError> {
     Problem { title, message }.render()
+}
+
+fn link(conversation: &str) -> String {
+    format!("?conversation={}", utf8_percent_encode(conversation, NON_ALPHANUMERIC))
 }

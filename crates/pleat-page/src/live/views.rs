@@ -1,40 +1,30 @@
-//! The views of the live page, each read from the archive.
+//! The list of conversations, a search, and what stands in for a view that could not be read.
+
+use std::collections::HashMap;
 
 use askama::Template;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use pleat_context::archive::{
-    Archive, Call, ConversationGroup, ConversationKind, ConversationSummary, Hit, Outcome, Page, Paging,
-    SearchOptions, Totals,
-};
+use pleat_context::Error;
+use pleat_context::archive::{Archive, ConversationGroup, ConversationKind, Hit, SearchOptions};
 use pleat_context::internal::folder_name;
-use pleat_context::{Error, Handle, Timestamp};
 
+use super::costs::{CostCells, CostChart, Grouping};
+use super::link;
 use crate::excerpt::visible;
-use crate::frame::{self, KeyFigure};
-use crate::numbers::{CostUnit, counted, dollars, percent, time};
-use crate::timeline::{CallFigures, Timeline};
+use crate::frame;
+use crate::numbers::{counted, time};
 
 const MOST_CONVERSATIONS: usize = 100;
 const HITS_A_PAGE: usize = 25;
 const MOST_HITS: usize = 1_000;
-const LINES_A_PAGE: usize = 1_000;
-const BYTES_A_PAGE: usize = 100_000;
 
 #[derive(Template)]
 #[template(path = "list.html")]
 pub(super) struct List {
     groups: Vec<ConversationGroup>,
     has_more: bool,
-}
-
-#[derive(Template)]
-#[template(path = "conversation.html")]
-pub(super) struct Conversation {
-    summary: ConversationSummary,
-    facts: Vec<String>,
-    figures: Vec<KeyFigure>,
-    timeline: Option<Timeline>,
-    unreported_calls: usize,
+    chart: Option<CostChart>,
+    /// By the id of each conversation that has a row.
+    costs: HashMap<String, CostCells>,
 }
 
 #[derive(Template)]
@@ -48,13 +38,6 @@ pub(super) struct Search<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "original.html")]
-pub(super) struct Original {
-    page: Page,
-    conversation: String,
-}
-
-#[derive(Template)]
 #[template(path = "problem.html")]
 pub(super) struct Problem {
     pub(super) title: &'static str,
@@ -62,71 +45,19 @@ pub(super) struct Problem {
 }
 
 impl List {
-    pub(super) fn of(archive: &Archive) -> Result<Self, Error> {
+    pub(super) fn of(archive: &Archive, by: Grouping) -> Result<Self, Error> {
         let mut groups = archive.list_groups(MOST_CONVERSATIONS + 1)?;
         let has_more = groups.len() > MOST_CONVERSATIONS;
         groups.truncate(MOST_CONVERSATIONS);
-        Ok(Self { groups, has_more })
+        let rows = groups.iter().flat_map(|group| {
+            group.of_kind(ConversationKind::Subagent).into_iter().chain([&group.conversation])
+        });
+        let latest = rows.clone().map(|row| row.updated).max();
+        let chart = latest.map(|latest| CostChart::of(archive, by, latest)).transpose()?.flatten();
+        let costs = rows.map(|row| Ok((row.id.clone(), CostCells::of(&archive.totals_of(&row.id)?))));
+        let costs = costs.collect::<Result<_, Error>>()?;
+        Ok(Self { groups, has_more, chart, costs })
     }
-}
-
-impl Conversation {
-    pub(super) fn of(archive: &Archive, name: &str, open_fold: Option<u64>) -> Result<Self, Error> {
-        let id = archive.resolve(Some(name))?;
-        let archive = archive.within(&id);
-        let summary = archive.list(1)?.pop().ok_or_else(|| Error::UnknownConversation(id.clone()))?;
-        let (calls, totals) = (archive.calls(&id)?, archive.totals(None, Timestamp(i64::MIN))?);
-
-        let cost_unit = totals.cost.map(|_| CostUnit::Dollars);
-        let name = if summary.shadow { "pleat, had it been on" } else { "with pleat" };
-        let points = points(&calls, &totals);
-        let mut timeline =
-            Timeline::new("call", name, &calls, &points, cost_unit.filter(|_| !summary.shadow))
-                .served_at(link(&id));
-        open_fold.map(|sequence| timeline.open_fold(&archive, &id, sequence)).transpose()?;
-
-        let facts = [id, summary.model.clone(), counted(summary.calls, "call"), time(summary.updated)];
-        Ok(Self {
-            facts: facts.into_iter().filter(|fact| !fact.is_empty()).collect(),
-            figures: calls.last().map(|latest| figures(latest, &totals)).unwrap_or_default(),
-            timeline: (!calls.is_empty()).then_some(timeline),
-            unreported_calls: totals.unreported_calls,
-            summary,
-        })
-    }
-}
-
-/// Summaries are written between calls, so their cost is drawn in equal parts at the folds.
-fn points(calls: &[Call], totals: &Totals) -> Vec<CallFigures> {
-    let is_charged = |call: &Call| call.fold.is_some() || (totals.folds == 0 && Some(call) == calls.last());
-    let part = totals.summary_cost / totals.folds.max(1) as f64;
-    let point = |call: &Call| CallFigures {
-        tokens: call.tokens,
-        full_tokens: call.tokens_without_pleat,
-        cost: call.cost.unwrap_or_default() + if is_charged(call) { part } else { 0.0 },
-        full_cost: call.cost_without_pleat.unwrap_or_default(),
-    };
-    calls.iter().map(point).collect()
-}
-
-fn figures(latest: &Call, totals: &Totals) -> Vec<KeyFigure> {
-    let cost = match totals.cost.zip(totals.cost_without_pleat) {
-        Some((cost, _)) if latest.shadow => {
-            KeyFigure::new("Cost", dollars(cost), "with the full history sent")
-        }
-        Some((cost, full)) => {
-            KeyFigure::new("Cost", dollars(cost), format!("against about {} in full", dollars(full)))
-        }
-        None => KeyFigure::new("Cost", "–", "no prices or no usage are known"),
-    };
-    let label = if latest.outcome == Outcome::Refused { "Context, refused" } else { "Context now" };
-    let hit_rate = totals.cache_hit_rate.map_or("–".to_owned(), percent);
-    vec![
-        cost,
-        KeyFigure::new(label, latest.tokens, format!("tokens, of {} in full", latest.tokens_without_pleat)),
-        KeyFigure::new("Folds", totals.folds, format!("in a window of {}", latest.window)),
-        KeyFigure::new("Read from the cache", hit_rate, "of all prompt tokens"),
-    ]
 }
 
 impl<'a> Search<'a> {
@@ -144,19 +75,4 @@ impl<'a> Search<'a> {
         hits.truncate(HITS_A_PAGE);
         Ok(Self { query, conversation, hits, next })
     }
-}
-
-impl Original {
-    pub(super) fn of(archive: &Archive, handle: &str, line: usize, offset: usize) -> Result<Self, Error> {
-        let handle = handle.parse::<Handle>().map_err(|error| Error::Invalid(error.to_string()))?;
-        let paging = Paging::new().line(line).offset(offset).lines(LINES_A_PAGE).bytes(BYTES_A_PAGE);
-        Ok(Self {
-            page: archive.read(&handle, paging)?,
-            conversation: archive.resolve(Some(handle.as_str()))?,
-        })
-    }
-}
-
-fn link(conversation: &str) -> String {
-    format!("?conversation={}", utf8_percent_encode(conversation, NON_ALPHANUMERIC))
 }

@@ -18,7 +18,11 @@ pub(crate) struct WatchedStore {
 
 impl WatchedStore {
     pub(crate) fn new() -> Arc<Self> {
-        Arc::new(Self { inner: open(":memory:").unwrap(), hook: Mutex::new(Arc::new(|_| Ok(()))) })
+        Self::around(open(":memory:").unwrap())
+    }
+
+    pub(crate) fn around(inner: Arc<dyn Store>) -> Arc<Self> {
+        Arc::new(Self { inner, hook: Mutex::new(Arc::new(|_| Ok(()))) })
     }
 
     /// Calls `hook` with each method's name before the method runs.

@@ -7,14 +7,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use pleat_context::internal::mask;
-use pleat_context::{Error, Policy, Tokens};
+use pleat_context::{Error, Tokens};
 use pleat_page::{
     CallFigures, CostUnit, KeyFigure, RecordingDetails, ReplayReport, Timeline, dollars, percent,
 };
 
 use super::results::{Comparison, FileResult, ReplayResults};
 use super::sources::short_name;
-use super::{notes, tables};
+use super::{notes, tables, verdict};
 use crate::error::{CliError, Result};
 use crate::replay::{self, Missed, PolicyRun, ReplayRun, ReplayedCall};
 
@@ -59,13 +59,13 @@ impl HtmlReport {
     pub(super) fn offer(
         &mut self,
         result: &FileResult,
-        full: &ReplayRun,
+        client: &ReplayRun,
         runs: &[PolicyRun],
     ) -> Result<(), Error> {
-        let size = Reverse(full.tally.prompt_tokens);
+        let size = Reverse(result.comparison.full.prompt_tokens);
         let place = self.detailed.partition_point(|(other, _)| *other <= size);
         if place < MOST_DETAILED {
-            self.detailed.insert(place, (size, self.details(result, full, runs)?));
+            self.detailed.insert(place, (size, self.details(result, client, runs)?));
             self.detailed.truncate(MOST_DETAILED);
             self.details_made += 1;
         }
@@ -78,6 +78,8 @@ impl HtmlReport {
         listed.sort_by_key(|result| Reverse(result.comparison.full.prompt_tokens));
         let report = ReplayReport {
             figures: totals.first().map(figures).unwrap_or_default(),
+            verdict: verdict::of(&totals),
+            policies: results.policies.iter().copied().map(verdict::described).collect(),
             totals: totals.iter().map(|total| (total.caption(), tables::of_policies(total))).collect(),
             recordings: results.recordings.len(),
             listed: tables::of_recordings(&results.policies, listed.into_iter().take(MOST_LISTED)),
@@ -93,14 +95,13 @@ impl HtmlReport {
     fn details(
         &self,
         result: &FileResult,
-        full: &ReplayRun,
+        client: &ReplayRun,
         runs: &[PolicyRun],
     ) -> Result<RecordingDetails, Error> {
         let cost_unit = if result.comparison.is_priced { CostUnit::Dollars } else { CostUnit::Relative };
-        let (mut title, mut timelines) = (String::new(), Vec::new());
+        let mut timelines = Vec::new();
         for PolicyRun { policy, run, archive, conversation } in runs {
-            title = archive.list(1)?.pop().map(|summary| summary.title).unwrap_or_default();
-            let points: Vec<_> = run.calls.iter().zip(&full.calls).map(call_figures).collect();
+            let points: Vec<_> = run.calls.iter().zip(&client.calls).map(call_figures).collect();
             let mut timeline = Timeline::new(
                 &format!("{policy}-{}", self.details_made),
                 policy.as_str(),
@@ -114,47 +115,51 @@ impl HtmlReport {
             timelines.push(timeline);
         }
         Ok(RecordingDetails {
-            title: mask(&title).to_string(),
-            facts: [short_name(&result.path)].into_iter().chain(result.facts()).collect(),
+            title: result.title.clone(),
+            facts: [short_name(&result.log.path)].into_iter().chain(result.facts()).collect(),
             table: tables::of_policies(&result.comparison),
-            shown_first: featured_policy(&result.comparison),
+            shown_first: result.comparison.featured_policy(),
             timelines,
         })
     }
 }
 
-fn call_figures((call, full): (&ReplayedCall, &ReplayedCall)) -> CallFigures {
-    CallFigures { tokens: call.prompt, full_tokens: full.prompt, cost: call.cost, full_cost: full.cost }
-}
-
-/// The index of the default policy, or else of the first.
-fn featured_policy(comparison: &Comparison) -> usize {
-    comparison.policies.iter().position(|(policy, _)| *policy == Policy::default()).unwrap_or(0)
+fn call_figures((call, client): (&ReplayedCall, &ReplayedCall)) -> CallFigures {
+    CallFigures {
+        tokens: call.prompt,
+        baseline_tokens: client.prompt,
+        cost: call.cost,
+        baseline_cost: client.cost,
+    }
 }
 
 fn figures(total: &Comparison) -> Vec<KeyFigure> {
-    let Some((policy, tally)) = total.policies.get(featured_policy(total)) else { return Vec::new() };
-    let share = percent(tally.cost_beside(&total.full));
+    let featured = &total.policies[total.featured_policy()];
+    let (policy, tally) = (featured.policy, &featured.tally);
+    let share = percent(tally.cost_beside(&total.client));
     let cost = if total.is_priced {
-        let beside = format!("{share} of the full history’s {}", dollars(total.full.cost));
+        let beside = format!("{share} of the client’s own {}", dollars(total.client.cost));
         KeyFigure::new(format!("Cost, {policy}"), dollars(tally.cost), beside)
     } else {
-        KeyFigure::new(format!("Relative cost, {policy}"), share, "of the full history’s")
+        KeyFigure::new(format!("Relative cost, {policy}"), share, "of the client’s own")
+    };
+    let second = if total.recordings > 1 {
+        KeyFigure::new("Median conversation", percent(featured.median_share()), "of the client’s own cost")
+    } else {
+        KeyFigure::new(
+            "Peak context",
+            tally.peak_context,
+            format!("tokens, against {}", total.client.peak_context),
+        )
     };
     let kept = |label, Missed { missed, of }, of_what| {
         let share = if of == 0 { "–".to_owned() } else { percent((of - missed) as f64 / of as f64) };
         KeyFigure::new(label, share, format!("{} of {of} {of_what}", of - missed))
     };
-    let mut used = tally.names;
-    used += tally.lines;
     vec![
-        cost,
-        KeyFigure::new(
-            "Peak context",
-            tally.peak_context,
-            format!("tokens, against {}", total.full.peak_context),
-        ),
-        kept("Names and lines in view", used, "that the agent used"),
+        cost.warning_if(tally.cost > total.client.cost),
+        second,
+        kept("Calls that missed nothing", Missed { missed: tally.calls_missing, of: tally.calls }, "calls"),
         kept("Your words in view", tally.typed, "messages, at the end"),
     ]
 }

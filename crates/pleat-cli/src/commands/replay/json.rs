@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::notes;
-use super::results::{Comparison, FileResult, ReplayResults};
+use super::results::{Comparison, FileResult, PolicyResult, ReplayResults};
+use super::{notes, verdict};
 use crate::replay::Tally;
 
 pub(super) fn of(results: &ReplayResults) -> Value {
@@ -21,25 +21,47 @@ pub(super) fn of(results: &ReplayResults) -> Value {
 
 fn recording(result: &FileResult) -> Value {
     let facts = json!({
-        "file": result.path.to_string_lossy(),
-        "format": result.format,
+        "file": result.log.path.to_string_lossy(),
+        "format": result.log.format,
+        "title": result.title,
+        "project": result.log.project,
         "model": result.model,
         "window": result.window,
-        "window_source": result.window_source,
+        "window_source": result.window_source.map_or(json!("log"), |source| json!(source)),
         "timed": result.is_timed,
         "has_system_prompt": result.has_system_prompt,
-        "skipped": result.skipped,
+        "skipped": result.log.skipped,
     });
     with_comparison(facts, &result.comparison)
 }
 
 fn with_comparison(mut object: Value, comparison: &Comparison) -> Value {
-    let policies =
-        comparison.policies.iter().map(|(policy, own)| (policy.to_string(), tally(own, comparison)));
+    let policies = comparison.policies.iter().map(|own| (own.policy.to_string(), policy(own, comparison)));
     object["calls"] = comparison.full.calls.into();
     object["priced"] = comparison.is_priced.into();
+    object["client"] = client(comparison);
     object["full_history"] = tally(&comparison.full, comparison);
     object["policies"] = policies.collect::<Map<_, _>>().into();
+    object["suggested_policy"] = json!(verdict::pick(comparison));
+    object
+}
+
+fn client(comparison: &Comparison) -> Value {
+    let Comparison { client, recorded, is_priced, .. } = comparison;
+    json!({
+        "cost": is_priced.then_some(client.cost),
+        "summary_cost": is_priced.then_some(client.summary_cost),
+        "recorded_cost": (*is_priced && recorded.recordings > 0).then_some(recorded.cost),
+        "recordings_with_usage": recorded.recordings,
+        "peak_context": client.peak_context,
+        "mean_context": client.mean_context(),
+        "compactions": client.folds,
+    })
+}
+
+fn policy(result: &PolicyResult, comparison: &Comparison) -> Value {
+    let mut object = tally(&result.tally, comparison);
+    object["median_relative_to_client"] = result.median_share().into();
     object
 }
 
@@ -48,10 +70,12 @@ fn tally(tally: &Tally, comparison: &Comparison) -> Value {
         "cost": comparison.is_priced.then_some(tally.cost),
         "summary_cost": comparison.is_priced.then_some(tally.summary_cost),
         "relative_cost": tally.cost_beside(&comparison.full),
+        "relative_to_client": tally.cost_beside(&comparison.client),
         "peak_context": tally.peak_context,
         "mean_context": tally.mean_context(),
         "calls_over_window": tally.calls_over_window,
         "folds": tally.folds,
+        "calls_missing": tally.calls_missing,
         "names": tally.names,
         "lines": tally.lines,
         "typed": tally.typed,

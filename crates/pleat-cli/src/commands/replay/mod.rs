@@ -7,6 +7,7 @@ mod results;
 mod sources;
 mod tables;
 mod text;
+mod verdict;
 
 use std::path::{Path, PathBuf};
 use std::{panic, thread};
@@ -15,7 +16,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use pleat_context::{Config, Policy, Tokens};
 
 use self::html::HtmlReport;
-use self::results::{FileFailure, FileResult, ReplayResults};
+use self::results::{FileFailure, FileResult, LogFacts, ReplayResults};
 use self::sources::{Source, Sources};
 use crate::error::{BAD_INPUT, CliError, Result};
 use crate::flags::{self, ConfigFlags};
@@ -27,7 +28,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     sources: Sources,
 
-    /// The model's window, such as 128000 or 128k [default: from the model's name]
+    /// The model's window, such as 128000 or 128k [default: from the log, or the model's name]
     #[arg(long, value_name = "TOKENS")]
     window: Option<Tokens>,
 
@@ -35,7 +36,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
 
-    /// A policy to compare with the full history; repeat it for more [default: all]
+    /// A policy to compare with your client's own run; repeat it for more [default: all]
     #[arg(long = "policy", value_name = "POLICY", value_parser = flags::policy(), value_delimiter = ',')]
     policies: Vec<Policy>,
 
@@ -132,25 +133,23 @@ impl<'a> FileReplayer<'a> {
 
     fn compare(&mut self, path: &Path, input: pleat_logs::Input) -> Result<FileResult, ReplayError> {
         let recording = Recording::new(&input, &self.config, self.model)?;
-        let (format, skipped) = (input.format, input.skipped.clone().but_for_closing_reply());
+        let log = LogFacts::of(path, &input);
         drop(input);
-        let full = replay::full_history(&recording);
-        let runs = self.under_each_policy(&recording)?;
-        let result = FileResult::new(path, format, skipped, &recording, &full, &runs);
+        let (client, runs) = (replay::client_alone(&recording), self.under_each_policy(&recording)?);
+        let result = FileResult::new(log, &recording, &client, &runs)?;
         if let Some(report) = &mut self.report {
-            report.offer(&result, &full, &runs)?;
+            report.offer(&result, &client, &runs)?;
         }
         Ok(result)
     }
 
     fn under_each_policy(&self, recording: &Recording) -> Result<Vec<PolicyRun>, ReplayError> {
-        let Self { config, policies, progress, .. } = self;
+        let Self { policies, progress, .. } = self;
         progress.set_length((recording.call_count() * policies.len()) as u64);
         progress.set_position(0);
         thread::scope(|scope| {
-            let start = |&policy| {
-                scope.spawn(move || replay::under_policy(recording, config, policy, || progress.inc(1)))
-            };
+            let start =
+                |&policy| scope.spawn(move || replay::under_policy(recording, policy, || progress.inc(1)));
             let threads: Vec<_> = policies.iter().map(start).collect();
             threads
                 .into_iter()

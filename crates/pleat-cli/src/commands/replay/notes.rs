@@ -6,9 +6,9 @@ use super::results::{FileResult, ReplayResults};
 use crate::output::counted;
 
 const MEASURE: &str = "Missed: names and long lines that a reply took from the history and that were out of view at \
-    that call, and typed messages that were not whole in view at the last call.";
+    that call, and typed messages that were not whole in view at the last call. Calls missing had such a name or line.";
 const BEHAVIOUR: &str = "A replay cannot see changed behaviour. The agent acts as it was recorded, whatever it is \
-    shown; a real one might recall what it misses, read it again or go wrong. Token counts are estimates.";
+    shown; a real one might recall what it misses, read it again or go wrong. Costs are at list prices.";
 
 /// A trait of some recordings, and what follows from it.
 type Caveat = (fn(&FileResult) -> bool, &'static str, &'static str);
@@ -21,16 +21,25 @@ const CAVEATS: &[Caveat] = &[
          Pass --model, or set `prices`.",
     ),
     (
-        |result| result.window_source == WindowSource::Assumed,
+        |result| result.window_source == Some(WindowSource::Assumed),
         "The window is a guess",
         "Pass --window or --model.",
     ),
     (
-        |result| !result.has_system_prompt,
+        |result| !result.has_usage(),
+        "No usage was recorded",
+        "Sizes are pleat's estimates, and the comparison is with a client that compacts at its own threshold.",
+    ),
+    (
+        |result| !result.has_system_prompt && !result.has_usage(),
         "No system prompt was recorded",
         "Real requests that had one were larger: they would fold sooner, and save a smaller share.",
     ),
-    (|result| !result.is_timed, "No times were recorded", "The cache is taken never to expire."),
+    (
+        |result| !result.is_timed && !result.has_usage(),
+        "No times were recorded",
+        "The cache is taken never to expire.",
+    ),
 ];
 
 pub(super) fn of(results: &ReplayResults) -> Vec<String> {
@@ -62,10 +71,10 @@ fn overflow(recordings: &[FileResult]) -> Option<String> {
 
 fn left_out(recordings: &[FileResult]) -> Option<String> {
     match recordings {
-        [only] if !only.skipped.is_empty() => {
-            Some(format!("Left out of the log: {}.", only.skipped.to_string().replace('\n', "; ")))
+        [only] if !only.log.skipped.is_empty() => {
+            Some(format!("Left out of the log: {}.", only.log.skipped.to_string().replace('\n', "; ")))
         }
-        _ if recordings.iter().all(|result| result.skipped.is_empty()) => None,
+        _ if recordings.iter().all(|result| result.log.skipped.is_empty()) => None,
         _ => Some(
             "Logs hold records that are no part of a request. --json counts them for each file.".to_owned(),
         ),

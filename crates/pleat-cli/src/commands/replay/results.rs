@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use pleat_context::internal::first_line;
-use pleat_context::{Policy, Tokens, WindowSource};
-use pleat_logs::{Format, Skipped};
+use pleat_context::internal::{first_line, mask};
+use pleat_context::{Error, Policy, Tokens, WindowSource};
+use pleat_logs::{Format, Input, Skipped};
 
+use crate::layout;
 use crate::output::counted;
-use crate::replay::{PolicyRun, Recording, ReplayRun, Tally};
+use crate::replay::{self, PolicyRun, Recording, ReplayRun, Tally};
 
 #[derive(Default)]
 pub(super) struct ReplayResults {
@@ -16,14 +17,24 @@ pub(super) struct ReplayResults {
     pub(super) failures: Vec<FileFailure>,
 }
 
-/// One file that was replayed.
-pub(super) struct FileResult {
+/// What is kept of a file once it has been read.
+pub(super) struct LogFacts {
     pub(super) path: PathBuf,
     pub(super) format: Format,
     pub(super) skipped: Skipped,
+    /// The folder that its agent worked in.
+    pub(super) project: Option<String>,
+}
+
+/// One file that was replayed.
+pub(super) struct FileResult {
+    pub(super) log: LogFacts,
+    /// The start of its first request, with keys masked.
+    pub(super) title: String,
     pub(super) model: String,
     pub(super) window: Tokens,
-    pub(super) window_source: WindowSource,
+    /// `None` if the window is the one that the log shows.
+    pub(super) window_source: Option<WindowSource>,
     pub(super) is_timed: bool,
     pub(super) has_system_prompt: bool,
     pub(super) comparison: Comparison,
@@ -36,14 +47,32 @@ pub(super) struct FileFailure {
     pub(super) was_named: bool,
 }
 
-/// The policies beside the full history, over one recording or many.
+/// The policies beside the client's own run and the full history, over one recording or many.
 #[derive(Clone)]
 pub(super) struct Comparison {
     pub(super) recordings: usize,
     /// Whether its costs are dollars. Otherwise they mean something only beside each other.
     pub(super) is_priced: bool,
+    pub(super) client: Tally,
+    pub(super) recorded: RecordedBill,
     pub(super) full: Tally,
-    pub(super) policies: Vec<(Policy, Tally)>,
+    pub(super) policies: Vec<PolicyResult>,
+}
+
+/// The recordings whose logs have usage.
+#[derive(Clone, Copy, Default)]
+pub(super) struct RecordedBill {
+    pub(super) recordings: usize,
+    /// What that usage comes to.
+    pub(super) cost: f64,
+}
+
+#[derive(Clone)]
+pub(super) struct PolicyResult {
+    pub(super) policy: Policy,
+    pub(super) tally: Tally,
+    /// For each recording, its cost as a share of the client's own.
+    shares: Vec<f64>,
 }
 
 impl ReplayResults {
@@ -57,37 +86,57 @@ impl ReplayResults {
     }
 }
 
+impl LogFacts {
+    pub(super) fn of(path: &Path, input: &Input) -> Self {
+        let skipped = input.skipped.clone().but_for_closing_reply();
+        Self { path: path.to_owned(), format: input.format, skipped, project: input.session.folder.clone() }
+    }
+}
+
 impl FileResult {
     pub(super) fn new(
-        path: &Path,
-        format: Format,
-        skipped: Skipped,
+        log: LogFacts,
         recording: &Recording,
-        full: &ReplayRun,
+        client: &ReplayRun,
         runs: &[PolicyRun],
-    ) -> Self {
-        Self {
-            path: path.to_owned(),
-            format,
-            skipped,
+    ) -> Result<Self, Error> {
+        let listed = runs.first().map(|run| run.archive.list(1)).transpose()?.into_iter().flatten().next();
+        let policy_result = |PolicyRun { policy, run, .. }: &PolicyRun| PolicyResult {
+            policy: *policy,
+            tally: run.tally.clone(),
+            shares: vec![run.tally.cost_beside(&client.tally)],
+        };
+        Ok(Self {
+            log,
+            title: listed.map(|summary| mask(&summary.title).to_string()).unwrap_or_default(),
             model: first_line(&recording.model, 100),
             window: recording.profile.window,
-            window_source: recording.profile.window_source,
+            window_source: (!recording.has_logged_window).then_some(recording.profile.window_source),
             is_timed: recording.is_timed,
             has_system_prompt: recording.has_system_prompt,
             comparison: Comparison {
                 recordings: 1,
-                is_priced: recording.profile.prices.is_some(),
-                full: full.tally.clone(),
-                policies: runs.iter().map(|replayed| (replayed.policy, replayed.run.tally.clone())).collect(),
+                is_priced: recording.is_priced(),
+                client: client.tally.clone(),
+                recorded: recording
+                    .recorded_cost
+                    .map(|cost| RecordedBill { recordings: 1, cost })
+                    .unwrap_or_default(),
+                full: replay::full_history(recording).tally,
+                policies: runs.iter().map(policy_result).collect(),
             },
-        }
+        })
+    }
+
+    pub(super) fn has_usage(&self) -> bool {
+        self.comparison.recorded.recordings > 0
     }
 
     pub(super) fn facts(&self) -> Vec<String> {
         let model = if self.model.is_empty() { "no model named" } else { &self.model };
         let calls = counted(self.comparison.full.calls, "call");
-        vec![self.format.to_string(), model.to_owned(), calls, format!("window {}", self.window)]
+        let facts = [self.log.format.to_string(), model.to_owned(), calls, format!("window {}", self.window)];
+        facts.into_iter().chain(self.log.project.iter().map(|folder| layout::cell(folder, 100))).collect()
     }
 }
 
@@ -98,10 +147,30 @@ impl Comparison {
         format!("{recordings}{}, {calls}", if self.is_priced { "" } else { " without prices" })
     }
 
+    /// The index of the default policy, or else of the first.
+    pub(super) fn featured_policy(&self) -> usize {
+        self.policies.iter().position(|result| result.policy == Policy::default()).unwrap_or(0)
+    }
+
     fn with(mut self, other: Self) -> Self {
         self.recordings += other.recordings;
+        self.client += &other.client;
+        self.recorded.recordings += other.recorded.recordings;
+        self.recorded.cost += other.recorded.cost;
         self.full += &other.full;
-        self.policies.iter_mut().zip(&other.policies).for_each(|((_, sum), (_, more))| *sum += more);
+        for (sum, more) in self.policies.iter_mut().zip(other.policies) {
+            sum.tally += &more.tally;
+            sum.shares.extend(more.shares);
+        }
         self
+    }
+}
+
+impl PolicyResult {
+    /// The median recording's cost, as a share of the client's own.
+    pub(super) fn median_share(&self) -> f64 {
+        let mut shares = self.shares.clone();
+        shares.sort_by(f64::total_cmp);
+        f64::midpoint(shares[(shares.len() - 1) / 2], shares[shares.len() / 2])
     }
 }

@@ -2,13 +2,13 @@
 
 use super::results::ReplayResults;
 use super::sources::short_name;
-use super::{notes, tables};
+use super::{notes, tables, verdict};
 use crate::layout;
 
 pub(super) fn of(results: &ReplayResults) -> String {
     let mut parts = Vec::new();
     if let [only] = &results.recordings[..] {
-        parts.push(format!("{}: {}", short_name(&only.path), only.facts().join(", ")));
+        parts.push(format!("{}: {}", short_name(&only.log.path), only.facts().join(", ")));
         parts.push(layout::table(&tables::of_policies(&only.comparison)));
     } else {
         parts.push(layout::table(&tables::of_recordings(&results.policies, &results.recordings)));
@@ -19,6 +19,8 @@ pub(super) fn of(results: &ReplayResults) -> String {
             }),
         );
     }
+    parts.extend(verdict::of(&results.totals()).iter().map(|paragraph| layout::wrapped(paragraph, "")));
+    parts.push(results.policies.iter().copied().map(verdict::described).collect::<Vec<_>>().join("\n"));
     parts.push(layout::bullets(&notes::of(results)));
     parts.join("\n\n")
 }

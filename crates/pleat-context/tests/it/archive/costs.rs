@@ -139,7 +139,7 @@ fn the_baseline_is_close_to_the_bill_of_a_client_that_compacts_at_its_threshold(
         work(whole.moving_cache_mark());
         folding.send(&whole);
         if seed > 0 && latest(&alone).tokens > Tokens(29_000) {
-            alone.provider.queue_reply(prose(seed, 4_000));
+            alone.provider.queue_reply(prose(seed, 3_300));
             alone.send(compacted.assistant("Yes.").user("Summarize."));
             compacted.truncate(0).user(prose(seed, 9_000));
         }
