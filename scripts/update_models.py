@@ -1,5 +1,6 @@
-"""Rewrite pleat's snapshot of model windows and prices from the installed genai-prices and LiteLLM.
+"""Rewrite pleat's snapshot of model limits and prices from the installed LiteLLM and genai-prices.
 
+Where the two disagree on a price, LiteLLM's is taken and both are printed.
 docs/models.md says how to run it.
 """
 
@@ -11,6 +12,7 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from importlib.metadata import distribution, version
 from pathlib import Path
+from typing import Any
 
 from genai_prices.data import providers
 from genai_prices.types import (
@@ -23,13 +25,16 @@ from genai_prices.types import (
 )
 
 MODELS = Path(__file__).resolve().parent.parent / "crates/pleat-core/src/models"
-COLUMNS = "name window input output cache_read cache_write long_above long_input_factor long_output_factor"
+COLUMNS = (
+    "name window max_output input output cache_read cache_write"
+    " long_above long_input_factor long_output_factor"
+)
 
 # A provider in genai-prices, the names to take from it, and their prefixes in LiteLLM.
 SOURCES = [
     ("anthropic", r"claude-[3-9a-u]", [""]),
-    ("openai", r"gpt-|o\d|codex|chatgpt", [""]),
-    ("google", r"gemini-[1-9]", ["gemini/", "", "vertex_ai/"]),
+    ("openai", r"gpt-|o\d|codex|chatgpt", ["", "chatgpt/"]),
+    ("google", r"gemini-([1-9]|[a-z-]+-latest)", ["gemini/", "", "vertex_ai/"]),
     ("deepseek", r"deepseek", ["deepseek/"]),
     ("x-ai", r"grok", ["xai/"]),
     ("mistral", r"\w+stral", ["mistral/"]),
@@ -51,6 +56,7 @@ PEAK_HOUR = time(8, tzinfo=UTC)
 
 Price = Decimal | TieredPrices | None
 Cell = str | int | Decimal | None
+Listing = dict[str, Any]
 
 
 def main() -> None:
@@ -58,7 +64,7 @@ def main() -> None:
     parser.add_argument("--date", type=date.fromisoformat, help="the day whose prices apply (default: today)")
     day = parser.parse_args().date or datetime.now(UTC).date()
 
-    sources = f"genai-prices {version('genai-prices')} and LiteLLM {version('litellm')}"
+    sources = f"LiteLLM {version('litellm')} and genai-prices {version('genai-prices')}"
     lines = [
         f"# Prices on {day}, from {sources} (see NOTICE). Made by scripts/update_models.py.",
         f"# {COLUMNS}",
@@ -69,37 +75,51 @@ def main() -> None:
 
 
 def rows(when: datetime) -> Iterator[list[Cell]]:
-    limits = input_limits()
+    listings = litellm_listings()
     by_id = {provider.id: provider for provider in providers}
     for provider, wanted, prefixes in SOURCES:
-        for model in by_id[provider].models:
-            prices = model.get_prices(when)
-            if not (base(prices.input_mtok) and base(prices.output_mtok)):
-                continue
-            for name in names(model, wanted):
-                keys = [prefix + known for known in (name, model.id.lower()) for prefix in prefixes]
-                window = next((limits[key] for key in keys if key in limits), model.context_window)
-                if provider == "openai":
-                    window = (
-                        OPENAI_CHAT_WINDOW if "-chat" in name else OPENAI_INPUT_LIMITS.get(window, window)
-                    )
-                yield [name, window, *price_cells(prices), *long_context_cells(prices, window)]
+        models = {name: model for model in by_id[provider].models for name in names(model)}
+        # A router's whole catalogue would double the table.
+        listed = [] if provider == "openrouter" else list(listed_names(listings, prefixes))
+        for name in distinct([*models, *listed], wanted):
+            model = models.get(name)
+            spellings = (name, model and model.id.lower(), f"{name}-latest")
+            keys = [prefix + spelling for spelling in spellings if spelling for prefix in prefixes]
+            listing = next((listings[key] for key in keys if key in listings), {})
+            window = listing.get("max_input_tokens") or (model and model.context_window)
+            if provider == "openai":
+                window = OPENAI_CHAT_WINDOW if "-chat" in name else OPENAI_INPUT_LIMITS.get(window, window)
+            cells = reconciled(
+                name, litellm_cells(listing), genai_cells(model.get_prices(when)) if model else []
+            )
+            if len(cells) > 4 and window and cells[4] >= window:
+                del cells[4:]
+            if cells or (listing and window):
+                yield [name, window, listing.get("max_output_tokens"), *cells]
 
 
-def input_limits() -> dict[str, int]:
+def litellm_listings() -> dict[str, Listing]:
     # The file is read directly, since importing litellm is slow and reaches for the network.
     path = distribution("litellm").locate_file("litellm/model_prices_and_context_window_backup.json")
     table = json.loads(path.read_text(encoding="utf-8"))
-    limits = {name.lower(): facts.get("max_input_tokens") for name, facts in table.items()}
-    return {name: limit for name, limit in limits.items() if isinstance(limit, int)}
+    modes = ("chat", "completion", "responses")
+    return {name.lower(): facts for name, facts in table.items() if facts.get("mode") in modes}
 
 
-def names(model: ModelInfo, wanted: str) -> list[str]:
-    """The model's id and its aliases, less the spellings that pleat's own matching covers."""
+def listed_names(listings: dict[str, Listing], prefixes: list[str]) -> Iterator[str]:
+    for prefix in prefixes:
+        found = (key.removeprefix(prefix) for key in sorted(listings) if key.startswith(prefix))
+        yield from (name for name in found if not DATED.search(name) and not set(name) & set("/@"))
+
+
+def names(model: ModelInfo) -> list[str]:
+    return [model.id.lower(), *(alias.lower() for alias in aliases(model.match) if not DATED.search(alias))]
+
+
+def distinct(found: list[str], wanted: str) -> list[str]:
+    """The wanted names, less the spellings that pleat's own matching covers."""
     spellings: dict[str, str] = {}
-    for name in map(
-        str.lower, [model.id, *(alias for alias in aliases(model.match) if not DATED.search(alias))]
-    ):
+    for name in found:
         spellings.setdefault(name.removesuffix("-latest").replace(".", "-"), name)
     return [
         name
@@ -116,19 +136,49 @@ def aliases(clause: MatchLogic) -> Iterator[str]:
             yield from aliases(alternative)
 
 
-def price_cells(prices: ModelPrice) -> list[Cell]:
-    fresh = base(prices.input_mtok)
-    read, write = base(prices.cache_read_mtok), base(prices.cache_write_mtok)
-    return [fresh, base(prices.output_mtok), read or fresh, write or fresh]
+def reconciled(name: str, litellm: list[Decimal], genai: list[Decimal]) -> list[Decimal]:
+    """LiteLLM's prices. If the two agree on input and output, genai-prices supplies what LiteLLM leaves out."""
+    if litellm and litellm[:2] == genai[:2]:
+        cache = [own or other for own, other in zip(litellm[2:4], genai[2:4], strict=True)]
+        litellm = [*litellm[:2], *cache, *(litellm[4:] or genai[4:])]
+    if litellm and genai and any(other and own != other for own, other in zip(litellm, genai, strict=False)):
+        print(f"{name}: {' '.join(map(show, litellm))}, where genai-prices has {' '.join(map(show, genai))}")
+    cells = litellm or genai
+    return [cell or cells[0] for cell in cells]
 
 
-def long_context_cells(prices: ModelPrice, window: int | None) -> list[Cell]:
-    if not isinstance(prices.input_mtok, TieredPrices):
+def litellm_cells(listing: Listing) -> list[Decimal]:
+    """The price columns, with zero for a cache price that is not given; none for a model with no price."""
+
+    def price(field: str) -> Decimal:
+        return round(Decimal(str(listing.get(field) or 0)) * 1_000_000, 6)
+
+    fresh, output = price("input_cost_per_token"), price("output_cost_per_token")
+    if not (fresh and output):
         return []
-    above = prices.input_mtok.tiers[0].start
-    if window is not None and above >= window:
-        return []
-    return [above, factor(prices.input_mtok), factor(prices.output_mtok)]
+    cells = [fresh, output, price("cache_read_input_token_cost"), price("cache_creation_input_token_cost")]
+    tiers = (re.fullmatch(r"input_cost_per_token_above_(\d+)k_tokens", field) for field in listing)
+    if above := min((int(tier[1]) for tier in tiers if tier), default=0):
+        dearer = [price(f"{side}_cost_per_token_above_{above}k_tokens") for side in ("input", "output")]
+        cells += [
+            Decimal(above * 1_000),
+            round(dearer[0] / fresh, 3),
+            round((dearer[1] or output) / output, 3),
+        ]
+    return cells
+
+
+def genai_cells(prices: ModelPrice) -> list[Decimal]:
+    """The same columns as `litellm_cells`."""
+    given = (prices.input_mtok, prices.output_mtok, prices.cache_read_mtok, prices.cache_write_mtok)
+    cells = [base(price) or Decimal(0) for price in given]
+    if isinstance(prices.input_mtok, TieredPrices):
+        cells += [
+            Decimal(prices.input_mtok.tiers[0].start),
+            factor(prices.input_mtok),
+            factor(prices.output_mtok),
+        ]
+    return cells if all(cells[:2]) else []
 
 
 def base(price: Price) -> Decimal | None:

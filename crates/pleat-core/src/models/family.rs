@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use super::ModelFacts;
 use super::table::{self, Row};
-use super::{ModelFacts, Prices};
 use crate::Tokens;
 
 /// What to assume when the name says nothing.
 pub(super) const UNKNOWN: ModelFacts = ModelFacts {
     window: None,
+    max_output: None,
     prices: None,
     binds_thinking: false,
     // As on vLLM, DeepSeek and OpenRouter.
@@ -42,7 +43,7 @@ const GPT_STAND_INS: StandIns = &[
     ("mini", "gpt-5-4-mini"),
     ("luna", "gpt-6-luna"),
     ("terra", "gpt-6-1-terra"),
-    ("astra", "gpt-6-2-astra"),
+    ("astra", "gpt-6-3-astra"),
     ("", "gpt-6-2-sol"),
 ];
 const GEMINI_STAND_INS: StandIns =
@@ -66,7 +67,7 @@ impl Family {
     pub(super) fn of(key: &str) -> Self {
         match key.split('-').next().unwrap_or_default() {
             "claude" => Self::Claude,
-            "gpt" if version(key) >= Some((5, 0)) => Self::Gpt,
+            "gpt" if version(key).map_or(key.ends_with("-latest"), |version| version >= (5, 0)) => Self::Gpt,
             "gpt" | "chatgpt" | "codex" | "o1" | "o3" | "o4" => Self::EarlyOpenAi,
             "gemini" => Self::Gemini,
             _ => Self::Other,
@@ -75,9 +76,13 @@ impl Family {
 
     /// The facts for the member called `key`, given its row if it has one.
     pub(super) fn facts(self, key: &str, row: Option<Row>) -> ModelFacts {
+        // An alias with no version, such as `claude-opus-latest`, stands for the newest of its tier.
+        let is_alias = key.ends_with("-latest") && version(key).is_none();
+        let row = row.or_else(|| self.stand_in(key).filter(|_| is_alias));
         let listed = ModelFacts {
             window: row.and_then(|row| row.window),
-            prices: row.and_then(|row| row.prices).or_else(|| self.stand_in_prices(key)),
+            max_output: row.and_then(|row| row.max_output),
+            prices: row.and_then(|row| row.prices).or_else(|| self.stand_in(key)?.prices),
             ..UNKNOWN
         };
         match self {
@@ -98,7 +103,7 @@ impl Family {
         }
     }
 
-    fn stand_in_prices(self, key: &str) -> Option<Prices> {
+    fn stand_in(self, key: &str) -> Option<Row> {
         let stand_ins = match self {
             Self::Claude => CLAUDE_STAND_INS,
             Self::Gpt => GPT_STAND_INS,
@@ -106,7 +111,7 @@ impl Family {
             Self::EarlyOpenAi | Self::Other => return None,
         };
         let (_, stand_in) = stand_ins.iter().find(|(word, _)| key.contains(word))?;
-        table::find(stand_in)?.prices
+        table::find(stand_in)
     }
 }
 

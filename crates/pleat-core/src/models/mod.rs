@@ -21,6 +21,8 @@ use crate::Tokens;
 pub struct ModelFacts {
     /// The most input that it takes; `None` if the model is unknown or its server decides.
     pub window: Option<Tokens>,
+    /// The highest output limit that a request may set, where that is known.
+    pub max_output: Option<Tokens>,
     /// What its tokens cost; `None` if that is unknown or they cost nothing.
     pub prices: Option<Prices>,
     /// Whether each thinking block is signed over the history before it.

@@ -15,6 +15,7 @@ static TABLE: LazyLock<HashMap<String, Row>> = LazyLock::new(load);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Row {
     pub window: Option<Tokens>,
+    pub max_output: Option<Tokens>,
     pub prices: Option<Prices>,
 }
 
@@ -29,6 +30,7 @@ fn load() -> HashMap<String, Row> {
     for (key, row) in &rows {
         let known: &mut Row = table.entry(key.clone()).or_insert(*row);
         known.window = known.window.or(row.window);
+        known.max_output = known.max_output.or(row.max_output);
         known.prices = known.prices.or(row.prices);
     }
     // A model that is listed only as a preview, or as the latest release, answers to its plain name too.
@@ -48,13 +50,14 @@ fn lines() -> impl Iterator<Item = &'static str> {
 fn parse(line: &str) -> Option<(&str, Row)> {
     let mut cells = line.split_whitespace();
     let name = cells.next()?;
-    let window = match cells.next()? {
-        "-" => None,
-        number => Some(Tokens(number.parse().ok()?)),
+    let mut size = || match cells.next()? {
+        "-" => Some(None),
+        number => Some(Some(Tokens(number.parse().ok()?))),
     };
+    let (window, max_output) = (size()?, size()?);
     let numbers: Vec<f64> = cells.map(|cell| cell.parse().ok()).collect::<Option<_>>()?;
     let prices = if numbers.is_empty() { None } else { Some(prices(&numbers)?) };
-    Some((name, Row { window, prices }))
+    Some((name, Row { window, max_output, prices }))
 }
 
 fn prices(numbers: &[f64]) -> Option<Prices> {
@@ -79,7 +82,8 @@ mod tests {
         for line in lines() {
             let (name, row) = parse(line).unwrap_or_else(|| panic!("not a row: {line}"));
             let facts = lookup(&format!("router/{name}"));
-            assert!(facts.prices.is_some() && facts.window.is_some() >= row.window.is_some(), "{line}");
+            assert!(facts.prices.is_some() >= row.prices.is_some(), "{line}");
+            assert!(facts.window.is_some() >= row.window.is_some(), "{line}");
         }
     }
 }

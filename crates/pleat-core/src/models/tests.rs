@@ -30,6 +30,7 @@ fn hosted_models_have_their_input_limit_and_prices() {
         ("gpt-5.4", 922_000, 2.5),
         ("gpt-5.5", 922_000, 5.0),
         ("google/gemini-3-pro-preview", 1_048_576, 2.0),
+        ("gemini-2.5-pro", 1_048_576, 1.25),
         ("deepseek-v4-pro", 1_000_000, 1.32),
         ("meta-llama/llama-4-maverick", 1_000_000, 0.35),
     ];
@@ -57,14 +58,40 @@ fn every_spelling_of_a_name_finds_the_same_model() {
         ("azure/GPT-5.4-mini-2026-03-17", "gpt-5.4-mini"),
         ("gpt-6-sol-codex", "gpt-6-sol"),
         ("models/gemini-3-pro", "gemini-3-pro-preview"),
-        ("gemini-2.5-flash-lite-preview-09-2025", "gemini-2.5-flash-lite"),
+        ("gemini-2.5-flash-lite-preview-11-2025", "gemini-2.5-flash-lite"),
         ("gemini-2.0-flash-001", "gemini-2.0-flash"),
         ("gemini-3.8-flash-latest", "gemini-3.8-flash"),
+        ("~anthropic/claude-opus-latest", "claude-opus-5-6"),
+        ("bedrock/claude-haiku-latest", "claude-haiku-5-5"),
     ];
     for (spelling, name) in cases {
         assert!(window(name).is_some(), "{name}");
         assert_eq!(lookup(spelling), lookup(name), "{spelling}");
     }
+}
+
+#[test]
+fn an_alias_has_the_window_of_what_it_stands_for() {
+    let cases = [
+        ("gemini-flash-latest", 1_048_576),
+        ("models/gemini-pro-latest", 1_048_576),
+        ("~google/gemini-flash-lite-latest", 1_048_576),
+        ("gemini-3.1-pro-preview-customtools", 1_048_576),
+        ("claude-mythos-preview", 1_000_000),
+        ("~openai/gpt-latest", 922_000),
+        ("gpt-5.3-codex-spark", 128_000),
+        ("kimi-for-coding", 262_144),
+    ];
+    for (alias, limit) in cases {
+        assert_eq!(window(alias), Some(limit), "{alias}");
+    }
+    assert!(["mistral-large-latest", "devstral-latest"].map(window).iter().all(Option::is_some));
+}
+
+#[test]
+fn a_listed_model_has_its_output_limit() {
+    let limits = ["claude-sonnet-4-5", "gpt-4o", "my-model"].map(|name| lookup(name).max_output);
+    assert_eq!(limits, [Some(Tokens(64_000)), Some(Tokens(16_384)), None]);
 }
 
 #[test]
