@@ -49,10 +49,13 @@ impl ServerHandler for Server {
         let (archive, arguments) = (self.0.clone(), Value::from(arguments.unwrap_or_default()).to_string());
         let answer = tokio::task::spawn_blocking(move || {
             let unknown = || ErrorData::invalid_params(format!("there is no tool called {name:?}"), None);
-            archive.run_tool(&name, &arguments).ok_or_else(unknown)
+            archive.try_tool(&name, &arguments).ok_or_else(unknown)
         });
-        let text = answer.await.map_err(|_| ErrorData::internal_error("a bug in pleat", None))??;
-        Ok(CallToolResult::success(vec![ContentBlock::text(text)]).into())
+        let result = match answer.await.map_err(|_| ErrorData::internal_error("a bug in pleat", None))?? {
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
+        };
+        Ok(result.into())
     }
 }
 

@@ -22,10 +22,10 @@ fn reply(request: RequestBuilder) -> Value {
     serde_json::from_str(&request.answer().text()).unwrap()
 }
 
-/// The text of a result that is no error.
-fn text(request: RequestBuilder) -> String {
+/// The text of a result that is flagged as an error or not.
+fn text(request: RequestBuilder, is_error: bool) -> String {
     let reply = reply(request);
-    assert_eq!(reply["result"]["isError"], false, "{reply}");
+    assert_eq!(reply["result"]["isError"], is_error, "{reply}");
     reply["result"]["content"][0]["text"].as_str().unwrap().to_owned()
 }
 
@@ -53,9 +53,14 @@ fn any_replica_recalls_for_the_tenant_and_for_no_other() {
     let (handle, replica) = (folded.header("x-pleat-handle"), rig.replica().start());
 
     let grep = || call(&replica, "grep", json!({"pattern": "make step0", "handle": handle}));
-    assert!(text(grep().bearer_auth(&ada)).starts_with("Matching lines: 1."));
-    assert!(text(grep().bearer_auth(&bob)).starts_with("Unknown handle"));
+    assert!(text(grep().bearer_auth(&ada), false).starts_with("Matching lines: 1."));
+    assert!(text(grep().bearer_auth(&bob), true).starts_with("Unknown handle"));
     assert_eq!(grep().answer().status(), 401);
+}
+
+#[test]
+fn a_call_with_wrong_arguments_is_flagged_as_an_error() {
+    assert!(text(call(&Rig::start(), "read", json!({})), true).starts_with("Cannot read"));
 }
 
 #[test]

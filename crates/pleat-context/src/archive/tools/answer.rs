@@ -11,14 +11,14 @@ use crate::archive::{Archive, GrepOptions, Hit, Page, Paging, Place, SearchOptio
 const HITS: usize = 10;
 const TAIL_LINES: usize = 50;
 
-pub(super) fn to_call(archive: &Archive, verb: Verb, arguments: &str) -> String {
+pub(super) fn to_call(archive: &Archive, verb: Verb, arguments: &str) -> Result<String, String> {
     let answer = Arguments::parse(arguments).and_then(|arguments| match verb {
         Verb::Search => search(archive, &arguments),
         Verb::Read => read(archive, &arguments),
         Verb::Grep => grep(archive, &arguments),
         Verb::Tail => tail(archive, &arguments),
     });
-    answer.unwrap_or_else(|error| match error {
+    answer.map_err(|error| match error {
         Error::UnknownHandle(handle) => {
             format!("Unknown handle: nothing is stored as {handle}. Copy a handle exactly as it is shown.")
         }

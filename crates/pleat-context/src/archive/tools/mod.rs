@@ -51,6 +51,11 @@ impl Archive {
     /// The result is bounded, and stored text in it is fenced as data. A failure is a result that says what
     /// went wrong.
     pub fn run_tool(&self, name: &str, arguments_json: &str) -> Option<String> {
+        self.try_tool(name, arguments_json).map(|(Ok(text) | Err(text))| text)
+    }
+
+    /// Like [`run_tool`](Self::run_tool), for a protocol that flags a failure: that is an `Err` with the same text.
+    pub fn try_tool(&self, name: &str, arguments_json: &str) -> Option<Result<String, String>> {
         let name = name.strip_prefix(PREFIX).unwrap_or(name);
         let verb = Verb::ALL.into_iter().find(|verb| verb.name() == name)?;
         Some(answer::to_call(self, verb, arguments_json))
