@@ -127,6 +127,7 @@ class _Client:
             user=request.headers.pop("x-pleat-user", self._caller.user),
             upstream=request.url.netloc.decode(),
             agent_model=engine._native.wants_agent_model,
+            for_compaction=request.url.path.endswith("/compact"),
         )
         return Call(engine._native.call(body, options), engine._callbacks, lambda new: new, model)
 

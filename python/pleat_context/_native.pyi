@@ -44,6 +44,7 @@ class Options:
         force: bool = False,
         dry_run: bool = False,
         agent_model: bool = False,
+        for_compaction: bool = False,
     ) -> Options: ...
 
 @final

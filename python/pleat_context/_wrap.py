@@ -12,7 +12,10 @@ Client = TypeVar("Client")
 
 # For each package: the name in its classes, and how the paths of its model calls end.
 _PACKAGES: Mapping[str, tuple[str, Mapping[str, Dialect]]] = {
-    "openai": ("OpenAI", {"/chat/completions": "chat", "/responses": "responses"}),
+    "openai": (
+        "OpenAI",
+        {"/chat/completions": "chat", "/responses": "responses", "/responses/compact": "responses"},
+    ),
     "anthropic": ("Anthropic", {"/v1/messages": "messages"}),
 }
 

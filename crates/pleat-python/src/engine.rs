@@ -91,7 +91,7 @@ impl Options {
     #[new]
     #[pyo3(signature = (
         *, dialect=None, session=None, user=None, focus=None, up_to=None, upstream=None, pins=Vec::new(), force=false, dry_run=false,
-        agent_model=false
+        agent_model=false, for_compaction=false
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
@@ -105,6 +105,7 @@ impl Options {
         force: bool,
         dry_run: bool,
         agent_model: bool,
+        for_compaction: bool,
     ) -> PyResult<Self> {
         let mut options = pins.into_iter().fold(PrepareOptions::new(), PrepareOptions::pin);
         options = dialect.map(argument).transpose()?.into_iter().fold(options, PrepareOptions::dialect);
@@ -118,6 +119,9 @@ impl Options {
         }
         if dry_run {
             options = options.dry_run();
+        }
+        if for_compaction {
+            options = options.for_compaction();
         }
         if agent_model {
             options = options.agent_model(Arc::new(callbacks::agent_model));

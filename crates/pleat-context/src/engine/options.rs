@@ -29,6 +29,7 @@ pub struct PrepareOptions {
     pub(crate) dry_run: bool,
     pub(crate) shadow: bool,
     pub(crate) record_only: bool,
+    pub(crate) for_compaction: bool,
     pub(crate) upstream: String,
     pub(crate) server_window: Option<Tokens>,
     pub(crate) agent_model: Option<Arc<dyn AgentModel>>,
@@ -125,6 +126,12 @@ impl PrepareOptions {
     /// Records what would be done, in a scope of its own, and returns the body as it came.
     pub fn shadow(self) -> Self {
         Self { shadow: true, ..self }
+    }
+
+    /// The request goes to a route that compacts it, such as `/responses/compact`. It gets the view, which is folded
+    /// further only if it does not fit, and the agent's model is asked for no narrative there.
+    pub fn for_compaction(self) -> Self {
+        Self { for_compaction: true, ..self }
     }
 
     /// Stores the history of a request that will not be sent, and decides nothing about it.

@@ -18,6 +18,8 @@ pub enum Purpose {
     Call,
     /// To count its tokens.
     Count,
+    /// To have a model compact its history.
+    Compact,
 }
 
 /// What some APIs take from the URL, and others from the body.
@@ -34,6 +36,8 @@ pub struct UrlFields {
 pub struct Provider {
     /// Its scheme and host.
     pub origin: &'static str,
+    /// Whether the base URL that its SDKs take includes the API's version, wherever in the path that is.
+    pub base_has_version: bool,
     /// The environment variable in which its SDKs look for a key.
     pub key_variable: &'static str,
     /// The header that carries a key.
@@ -58,11 +62,24 @@ pub fn dialect_of_base_url(host: &str, path: &str) -> Dialect {
 
 /// The path of an unstreamed call to `model` under the path `base`, which may name the API's version itself.
 pub fn call_path(dialect: Dialect, base: &str, model: &str) -> String {
-    let is_version =
-        |part: &str| part.strip_prefix('v').is_some_and(|rest| rest.starts_with(char::is_numeric));
-    let versions_to_skip = usize::from(base.split('/').any(is_version));
+    let versions_to_skip = usize::from(stands_for_version(dialect, base));
     let segments: Vec<_> = dialect.path().split('/').skip(1 + versions_to_skip).collect();
     format!("{}/{}", base.trim_end_matches('/'), segments.join("/").replace("{model}", model))
+}
+
+/// Whether the routes of `dialect` lie right under the path `base`, with no version between.
+pub fn stands_for_version(dialect: Dialect, base: &str) -> bool {
+    // Azure's deployments and ChatGPT's backend have no version in their paths at all.
+    const UNVERSIONED: [&str; 2] = ["deployments", "backend-api"];
+    let is_version =
+        |part: &str| part.strip_prefix('v').is_some_and(|rest| rest.starts_with(char::is_numeric));
+    let mut segments = base.trim_end_matches('/').rsplit('/');
+    if provider(dialect).base_has_version {
+        segments.any(|segment| is_version(segment) || UNVERSIONED.contains(&segment))
+    } else {
+        // An earlier version is a gateway's own, as in `/v1/ACCOUNT/GATEWAY/anthropic`.
+        segments.next().is_some_and(is_version)
+    }
 }
 
 /// The company whose format `dialect` is.

@@ -55,9 +55,11 @@ impl Exchange {
         if settings.shadow {
             options = options.shadow();
         }
-        if route.purpose == Purpose::Count {
-            options = options.dry_run();
-        }
+        options = match route.purpose {
+            Purpose::Count => options.dry_run(),
+            Purpose::Compact => options.for_compaction(),
+            Purpose::Call | Purpose::Other => options,
+        };
         if let Some(body) = payload.plain.as_ref().filter(|_| settings.discover_windows) {
             let (stated, body) = (app.windows.stated_by(upstream, &target).await, body.clone());
             let window = match stated.depends_on_the_model() {

@@ -34,7 +34,7 @@ impl Record {
             delay_ms: None,
             duration_ms: 0,
         };
-        let monitor = (route.purpose == Purpose::Call).then(|| Arc::clone(&app.monitor));
+        let monitor = (route.purpose != Purpose::Count).then(|| Arc::clone(&app.monitor));
         Self { call, began: Instant::now(), is_shadowed: app.settings.shadow, monitor }
     }
 

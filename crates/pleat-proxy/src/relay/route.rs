@@ -20,6 +20,8 @@ pub(super) enum Purpose {
     Call,
     /// To count the tokens of such a call.
     Count,
+    /// To have a model compact the history.
+    Compact,
     Other,
 }
 
@@ -32,6 +34,7 @@ impl Route {
             let purpose = match route.purpose {
                 api::Purpose::Call => Purpose::Call,
                 api::Purpose::Count => Purpose::Count,
+                api::Purpose::Compact => Purpose::Compact,
             };
             return Self { dialect, purpose };
         }

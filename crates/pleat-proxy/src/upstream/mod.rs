@@ -98,7 +98,9 @@ impl Upstream {
     pub(crate) fn locate(&self, uri: &Uri) -> Option<Url> {
         let base = self.path();
         let path = match uri.path().strip_prefix("/v1") {
-            Some(rest) if self.stands_for_v1 && (rest.is_empty() || rest.starts_with('/')) => rest,
+            Some(rest) if self.replaces_v1_in(uri.path()) && (rest.is_empty() || rest.starts_with('/')) => {
+                rest
+            }
             _ => Some(uri.path()).filter(|path| path.starts_with('/'))?,
         };
         let mut url = self.base.clone();
@@ -107,6 +109,12 @@ impl Upstream {
         url.set_query((!query.is_empty()).then(|| query.join("&")).as_deref());
         let rest = url.path().strip_prefix(base)?;
         (rest.is_empty() || rest.starts_with('/')).then_some(url)
+    }
+
+    fn replaces_v1_in(&self, path: &str) -> bool {
+        let of_the_base = || api::dialect_of_base_url(self.base.host_str().unwrap_or_default(), self.path());
+        let dialect = api::route(path).map_or_else(of_the_base, |(dialect, _)| dialect);
+        self.stands_for_v1 || api::stands_for_version(dialect, self.path())
     }
 
     /// A route of the server itself, which lies beside its `/v1`.
@@ -177,9 +185,34 @@ mod tests {
     }
 
     #[test]
+    fn a_base_with_a_version_of_its_own_gets_no_second() {
+        let bases = [
+            "/v1beta/openai",
+            "/api/paas/v4",
+            "/openai/deployments/d",
+            "/v1/projects/p/locations/global/endpoints/openapi",
+            "/backend-api/codex",
+        ];
+        for (base, route) in
+            bases.iter().flat_map(|base| ["/chat/completions", "/models"].map(|it| (base, it)))
+        {
+            let found = locate(&upstream(&format!("http://h{base}?a=1")), &format!("/v1{route}"));
+            assert_eq!(found, Some(format!("http://h{base}{route}?a=1")));
+        }
+    }
+
+    #[test]
+    fn the_version_of_a_gateway_is_not_anthropics() {
+        for route in ["/v1/messages", "/v1/models"] {
+            let found = locate(&upstream("http://h/v1/account/gateway/anthropic"), route);
+            assert_eq!(found, Some(format!("http://h/v1/account/gateway/anthropic{route}")));
+        }
+    }
+
+    #[test]
     fn a_base_can_stand_for_v1_under_another_name() {
-        let codex = upstream("http://h/backend-api/codex").standing_for_v1();
-        assert_eq!(locate(&codex, "/v1/responses").unwrap(), "http://h/backend-api/codex/responses");
+        let codex = upstream("http://h/codex").standing_for_v1();
+        assert_eq!(locate(&codex, "/v1/responses").unwrap(), "http://h/codex/responses");
     }
 
     #[test]

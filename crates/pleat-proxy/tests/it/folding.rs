@@ -36,6 +36,23 @@ fn generated_conversations_stay_valid_with_narratives_on() {
 }
 
 #[test]
+fn the_route_that_compacts_gets_the_view_and_folds_only_to_fit() {
+    let rig = summarizing(Setup::new()).start();
+    let compact = |chat: &pleat_testkit::Transcript| rig.post("/v1/responses/compact", chat.body()).answer();
+    let mut chat = history(Dialect::Responses, 16);
+    assert!(compact(&chat).folded() && rig.provider.summary_requests().is_empty());
+    assert_eq!(rig.provider.last_request().path, "/v1/responses/compact");
+
+    let is_over_the_trigger =
+        |answer: &Answer| answer.header("x-pleat-tokens-after").parse::<u64>().unwrap() > WINDOW * 4 / 5;
+    let mut answers =
+        (0..200).map(|turn| compact(chat.assistant("Done.").user(pleat_testkit::prose(turn, 200))));
+    let skipped = answers.find(|answer| is_over_the_trigger(answer) || answer.folded()).unwrap();
+    assert_eq!((skipped.action(), skipped.header("x-pleat-skip")), ("replay", "server_compaction"));
+    assert_eq!((rig.provider.refusals(), rig.provider.overflows()), (vec![], 0));
+}
+
+#[test]
 fn response_headers_state_what_was_done() {
     let rig = Rig::start();
     let mut chat = history(Dialect::Chat, 16);

@@ -43,8 +43,9 @@ pub(super) async fn route(State(shared): State<Arc<Shared>>, request: axum::extr
         return control::route(&shared, &parts, name, &body);
     }
     // Matching the end of the path serves any base URL, with or without `/v1`.
-    let is_endpoint =
-        |dialect: &&Dialect| parts.uri.path().ends_with(dialect.path().trim_start_matches("/v1"));
+    // A request to compact is held to the rules of a call, and answered like one.
+    let path = parts.uri.path().trim_end_matches("/compact");
+    let is_endpoint = |dialect: &&Dialect| path.ends_with(dialect.path().trim_start_matches("/v1"));
     match Dialect::ALL.iter().find(is_endpoint) {
         Some(&dialect) if parts.method == Method::POST => model_call(shared, dialect, &parts, body).await,
         _ => other(&shared, &parts, body),

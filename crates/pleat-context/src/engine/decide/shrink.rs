@@ -69,10 +69,13 @@ pub(super) fn shrink(
         ladder::plan(&context.scene, &state.in_force.overlay, &circumstances(context, &state, demand))
     };
     let mut step = plan(demand)?;
-    if demands.taken_back.repinned && !matches!(step, Step::Fold(reason, _) if !reason.is_optional()) {
+    if demands.taken_back.repinned && !(matches!(step, Step::Fold(..)) && step.is_needed()) {
         step = plan(Some(Demand::Rewrite { cut: state.in_force.overlay.cut() }))?;
     }
     let (mut state, shrinking) = match step {
+        step if context.input.options.for_compaction && !step.is_needed() => {
+            (state, Shrinking::skipped(SkipReason::ServerCompaction, None))
+        }
         Step::Leave { reason, fold_is_near } => {
             if reason == SkipReason::NothingToFold && demand.is_none() {
                 state.branch.guards.found_nothing(context.now);

@@ -100,12 +100,10 @@ pub(crate) struct NarrativeJob {
 
 impl Engine {
     pub(crate) fn writer(&self, options: &PrepareOptions) -> Option<Writer> {
-        let writer = self
-            .shared
-            .summarizer
-            .clone()
-            .map(Writer::Summarizer)
-            .or_else(|| options.agent_model.clone().map(Writer::Agent));
+        let writer =
+            self.shared.summarizer.clone().map(Writer::Summarizer).or_else(|| {
+                options.agent_model.clone().filter(|_| !options.for_compaction).map(Writer::Agent)
+            });
         writer.filter(|_| !options.dry_run && !options.shadow)
     }
 

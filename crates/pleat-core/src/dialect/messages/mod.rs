@@ -12,6 +12,7 @@ use crate::wire::json::Json;
 
 const ANTHROPIC: Provider = Provider {
     origin: "https://api.anthropic.com",
+    base_has_version: false,
     key_variable: "ANTHROPIC_API_KEY",
     key_header: "x-api-key",
     key_prefix: "",

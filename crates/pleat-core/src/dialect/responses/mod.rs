@@ -22,7 +22,12 @@ impl WireFormat for Responses {
     }
 
     fn route(&self, path: &str) -> Option<Route> {
-        Route::by_ending(path, &[("/responses", Purpose::Call), ("/responses/input_tokens", Purpose::Count)])
+        let endings = [
+            ("/responses", Purpose::Call),
+            ("/responses/input_tokens", Purpose::Count),
+            ("/responses/compact", Purpose::Compact),
+        ];
+        Route::by_ending(path, &endings)
     }
 
     fn claims_base_url(&self, _host: &str, _path: &str) -> bool {

@@ -17,6 +17,7 @@ use crate::wire::request::Envelope;
 
 pub(in crate::dialect) const PROVIDER: Provider = Provider {
     origin: "https://api.openai.com",
+    base_has_version: true,
     key_variable: "OPENAI_API_KEY",
     key_header: "authorization",
     key_prefix: "Bearer ",

@@ -79,6 +79,13 @@ pub enum Step {
     Fold(FoldReason, Cut),
 }
 
+impl Step {
+    /// Whether it makes a change without which the request could not be sent, or that was ordered.
+    pub fn is_needed(&self) -> bool {
+        matches!(self, Self::Trim(reason, _) | Self::Fold(reason, _) if !reason.is_optional())
+    }
+}
+
 /// Repairs and caps the items from position `new` on, which pleat has not sent before. Returns how many it
 /// capped.
 pub fn admit(scene: &Scene<'_>, overlay: &mut Overlay, new: usize) -> usize {
