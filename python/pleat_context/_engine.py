@@ -136,6 +136,7 @@ class Engine:
         force: bool = False,
         focus: str | None = None,
         dry_run: bool = False,
+        for_compaction: bool = False,
     ) -> Prepared[Body]:
         """Makes a request fit. `body` holds the whole history, as a dict or as JSON, and is not modified.
 
@@ -148,9 +149,18 @@ class Engine:
             force: Folds now, whatever the request's size.
             focus: What the narrative of a fold made now should dwell on.
             dry_run: Shows what would be sent. Stores nothing, asks no summarizer and emits no event.
+            for_compaction: The request goes to a route that compacts it, such as `/responses/compact`. It
+                gets the view, which is folded further only if it does not fit.
         """
         options = _native.Options(
-            dialect=dialect, session=session, user=user, pins=pins, force=force, focus=focus, dry_run=dry_run
+            dialect=dialect,
+            session=session,
+            user=user,
+            pins=pins,
+            force=force,
+            focus=focus,
+            dry_run=dry_run,
+            for_compaction=for_compaction,
         )
         prepared = self._callbacks.run(self._native.prepare(_json.document(body), options))
         return Prepared(prepared, _like(body, prepared.new_body()), self._callbacks)
@@ -166,10 +176,18 @@ class Engine:
         force: bool = False,
         focus: str | None = None,
         dry_run: bool = False,
+        for_compaction: bool = False,
     ) -> Prepared[Body]:
         """`prepare`, for asyncio. It works on another thread, and async callbacks run on this loop."""
         options = _native.Options(
-            dialect=dialect, session=session, user=user, pins=pins, force=force, focus=focus, dry_run=dry_run
+            dialect=dialect,
+            session=session,
+            user=user,
+            pins=pins,
+            force=force,
+            focus=focus,
+            dry_run=dry_run,
+            for_compaction=for_compaction,
         )
         prepared = await self._callbacks.arun(self._native.prepare(_json.document(body), options))
         return Prepared(prepared, _like(body, prepared.new_body()), self._callbacks)

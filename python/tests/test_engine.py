@@ -79,6 +79,14 @@ def test_a_pin_survives_a_forced_fold_and_a_dry_run_stores_nothing():
     assert engine.archive.conversations() == []
 
 
+def test_a_request_for_compaction_is_folded_only_if_it_does_not_fit():
+    size = Engine().prepare(history(20)).report.tokens_after
+    near, over = (Engine(window=window) for window in (size * 9 // 8, size // 2))
+    assert near.prepare(history(20), dry_run=True).report.changed
+    assert not near.prepare(history(20), for_compaction=True).report.changed
+    assert over.prepare(history(20), for_compaction=True).report.changed
+
+
 def test_reported_usage_calibrates_the_count():
     engine = Engine(window=WINDOW)
     engine.prepare(history(2)).report_usage({"usage": {"prompt_tokens": 2_500}})

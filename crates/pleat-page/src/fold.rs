@@ -71,6 +71,7 @@ impl FoldRow {
             FoldReason::Overflow => "the provider refused the request",
             FoldReason::Price => "keeping the old history had come to cost more",
             FoldReason::ColdCache => "the cache had expired anyway",
+            FoldReason::LastResort => "the provider refused the last view as invalid",
             FoldReason::Ordered => "you asked",
             other => other.as_str(),
         };

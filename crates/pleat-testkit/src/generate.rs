@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use crate::random::Random;
 use crate::text::path;
-use crate::{Dialect, Provider, Reply, Response, Transcript, chinese, code, log, png, prose};
+use crate::{Dialect, Episode, Provider, Reply, Response, Transcript, chinese, code, log, png, prose};
 
 /// A coding session of `size` model calls, at about 1,000 tokens a call.
 ///
 /// It has typed rules, tool loops, parallel calls, thinking, results of up to 30,000 tokens, images, emoji,
-/// Chinese, system messages in mid-history, and unknown item types and fields. Every request in it passes
+/// Chinese, system messages in mid-history, [`Episode`]s, and unknown item types and fields. Every request in it passes
 /// [`check`](crate::check). A smaller size gives the opening of a larger one, so a failing case shrinks well.
 pub fn generate(dialect: Dialect, seed: u64, size: usize) -> Scenario {
     let mut random = Random(seed);
@@ -70,6 +70,8 @@ pub enum Input {
     System(String),
     /// An item with a type or a field that pleat does not know.
     Unknown(Value),
+    /// The items of an [`Episode`].
+    Episode(Vec<Value>),
 }
 
 impl Scenario {
@@ -114,6 +116,7 @@ impl Step {
                 Input::Result(output) => transcript.result(output),
                 Input::System(text) => transcript.system_message(text),
                 Input::Unknown(item) => transcript.push_raw(item),
+                Input::Episode(items) => transcript.extend(items),
             };
         }
     }
@@ -148,6 +151,14 @@ impl Author {
 
     fn user_turn(&mut self, inputs: &mut Vec<Input>) {
         self.turns += 1;
+        if self.turns > 1 && self.random.one_in(2) {
+            let episode = Episode::ALL[self.random.between(0, Episode::ALL.len() as u64 - 1) as usize];
+            inputs.push(Input::Episode(episode.items(
+                self.dialect,
+                self.turns as u64,
+                self.random.between(30, 600),
+            )));
+        }
         if self.turns > 1 && self.random.one_in(5) {
             inputs.push(Input::Unknown(self.unknown_item()));
         }

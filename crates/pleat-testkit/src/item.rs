@@ -11,6 +11,8 @@ use crate::tokens::{count_image, count_text};
 
 /// What a chat template adds around each item.
 const FRAMING_TOKENS: u64 = 3;
+/// Every video is taken to last five seconds.
+const VIDEO_TOKENS: u64 = 1_500;
 
 /// One element of a request's history.
 #[derive(Debug)]
@@ -77,6 +79,12 @@ impl Item {
         self.raw == other.raw || (self.identity == other.identity && self.json != other.json)
     }
 
+    /// Whether it holds calls that a program makes.
+    pub(crate) fn calls_for_a_program(&self) -> bool {
+        self.json["caller"]["caller_id"].is_string() && !self.kind().ends_with("_output")
+            || self.blocks().iter().any(|block| block["caller"]["tool_id"].is_string())
+    }
+
     /// The item's words in an outline.
     pub(crate) fn outline(&self) -> Vec<&str> {
         let blocks = |kind| self.blocks().iter().filter(|block| block["type"] == kind).count();
@@ -109,6 +117,7 @@ struct View {
 impl View {
     fn read(&mut self, value: &Value) {
         match value {
+            Value::String(url) if url.starts_with("data:video/") => self.other_tokens += VIDEO_TOKENS,
             Value::String(text) => self.line(text),
             Value::Array(values) => values.iter().for_each(|value| self.read(value)),
             Value::Object(_) if image_data(value).is_some() => {
@@ -163,10 +172,13 @@ impl View {
 
 /// The base64 of an image block, which is empty for an image given by address.
 fn image_data(block: &Value) -> Option<&str> {
-    let source = match block["type"].as_str()? {
+    let source = match string(&block["type"]) {
+        // A frame of a video.
+        "" if block["timestamp_seconds"].is_number() => &block["image_url"],
         "image" => &block["source"]["data"],
         "image_url" => &block["image_url"]["url"],
         "input_image" | "computer_screenshot" => &block["image_url"],
+        "image_generation_call" => &block["result"],
         _ => return None,
     };
     let source = string(source);

@@ -34,6 +34,7 @@
 mod browser;
 mod corpus;
 mod edit;
+mod episode;
 mod generate;
 mod item;
 mod left_out;
@@ -57,6 +58,7 @@ mod wire;
 pub use browser::{Browser, HOSTILE};
 pub use corpus::{corpus, corpus_folder};
 pub use edit::Edit;
+pub use episode::Episode;
 pub use generate::{Input, Scenario, Step, generate};
 pub use item::Item;
 pub use left_out::left_out;

@@ -111,7 +111,20 @@ impl Request {
     }
 
     pub(crate) fn tokens(&self) -> u64 {
-        self.parts().map(|part| part.tokens).sum()
+        // The results of a program's calls go to the program, and not to the model.
+        let for_programs = self.items.windows(2).filter(|pair| pair[0].calls_for_a_program());
+        self.parts().map(|part| part.tokens).sum::<u64>()
+            - for_programs.map(|pair| pair[1].tokens).sum::<u64>()
+    }
+
+    /// The token with which a reply to this request is taken up again after a pause.
+    pub fn resumption_token(&self) -> String {
+        self.token_over(self.items.len())
+    }
+
+    pub(crate) fn token_over(&self, items: usize) -> String {
+        let parts = self.parts().take(self.head.len() + items);
+        blake3::hash(&parts.flat_map(|part| *part.identity.as_bytes()).collect::<Vec<_>>()).to_string()
     }
 
     /// The head, then the history.

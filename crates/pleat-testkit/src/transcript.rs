@@ -210,6 +210,11 @@ impl Transcript {
         self
     }
 
+    /// Adds each of `items`.
+    pub fn extend(&mut self, items: &[Value]) -> &mut Self {
+        items.iter().fold(self, |transcript, item| transcript.push_raw(item))
+    }
+
     /// The history as a client that makes `edits` would send it.
     #[must_use]
     pub fn edited(&self, edits: &[Edit]) -> Self {

@@ -80,7 +80,7 @@ pub enum Outcome {
     Pending,
     /// The provider took it.
     Accepted,
-    /// The provider refused it as too large, or for its thinking.
+    /// The provider refused it as too large, or as invalid.
     Refused,
     /// The provider answered with another error, such as a rate limit.
     Failed,

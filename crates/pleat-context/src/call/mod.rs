@@ -47,6 +47,8 @@ pub struct Call {
     /// The attempt that is on its way, until its answer has been reported.
     pending: Option<Pending>,
     reply: Option<IncomingReply>,
+    /// The provider's words, once it has refused a view as invalid.
+    complaint: Option<String>,
     warnings: Vec<String>,
 }
 
@@ -116,6 +118,7 @@ impl Call {
             retries: 0,
             pending: None,
             reply: None,
+            complaint: None,
             warnings: Vec::new(),
         }
     }
@@ -219,6 +222,12 @@ impl Call {
 
     /// Reports that the provider took the request, for a driver that sees no bytes.
     pub fn accepted(&mut self, usage: Option<Usage>) {
+        if let Some(complaint) = self.complaint.take() {
+            self.warn(format!(
+                "the provider refused pleat's view of a request as invalid, and took a safer one. \
+                 Please report what it said: {complaint}"
+            ));
+        }
         if let Some(Pending::Prepared(receipt, _)) = self.pending.take()
             && let Err(error) = receipt.report_usage(usage)
         {
@@ -229,16 +238,20 @@ impl Call {
     /// Reports that the provider refused the request with `body`: an error's JSON, or just its text. It returns as
     /// [`finish`](Self::finish) does.
     pub fn refused(&mut self, status: Option<u16>, body: &[u8]) -> Result<Recovery, Error> {
-        let refusal = refusal::classify(status, body);
         let receipt = match self.pending.take() {
             Some(Pending::Prepared(receipt, _)) => receipt,
-            Some(Pending::Unstored(error)) if refusal != Refusal::Other => return Err(error),
+            Some(Pending::Unstored(error)) if refusal::classify(status, body) != Refusal::Other => {
+                return Err(error);
+            }
             _ => return Ok(Recovery::None),
         };
-        self.options.refused = receipt.learn_from(status, refusal).unwrap_or_else(|error| {
+        self.options.refused = receipt.learn_from(status, body).unwrap_or_else(|error| {
             self.warn(format!("the provider's answer could not be recorded: {error}"));
             None
         });
+        if self.options.refused.is_some_and(|refused| refused.is_invalid()) {
+            self.complaint = Some(refusal::complaint(body));
+        }
         let may_retry = self.options.refused.is_some() && self.retries < MOST_RETRIES;
         self.retries += u32::from(may_retry);
         Ok(if may_retry { Recovery::Retry } else { Recovery::None })

@@ -52,10 +52,22 @@ pub(crate) struct SentRequestFacts {
     pub(crate) retries: u32,
     /// The decision under which it was sent.
     pub(crate) decision: Option<Digest>,
-    /// Whether what pleat decides is what is sent.
+    pub(crate) resort: Resort,
+    /// Whether pleat decides what is sent, and so could send something else.
     pub(crate) is_binding: bool,
     /// Whether the provider counts all that it is sent.
     pub(crate) calibrates: bool,
+}
+
+/// How a request stands to the last resort, should it be refused as invalid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Resort {
+    /// pleat changed nothing in its history.
+    Needless,
+    /// There may be a safer view.
+    Available,
+    /// It is the safer view.
+    OnTrial,
 }
 
 /// A refusal that another attempt may mend.
@@ -67,6 +79,11 @@ pub(crate) struct Refused {
 }
 
 impl Refused {
+    /// Whether the next attempt is the last resort.
+    pub(crate) fn is_invalid(&self) -> bool {
+        self.answer == Answer::Invalid
+    }
+
     /// The answer that the send `key` is taken to have: a twin with the same view will be refused alike.
     pub(crate) fn answer_for(&self, key: &Digest, send: &SendState) -> Option<Answer> {
         (self.key == *key && self.decision == send.decision).then_some(self.answer)
@@ -117,9 +134,7 @@ impl Receipt {
 
     /// The provider refused the request with `body`: an error's JSON, an error event's data, or just its text.
     pub fn report_error(&self, status: Option<u16>, body: &[u8]) -> Result<Recovery, Error> {
-        let (Some(send), Some(refused)) =
-            (&self.send, self.learn_from(status, refusal::classify(status, body))?)
-        else {
+        let (Some(send), Some(refused)) = (&self.send, self.learn_from(status, body)?) else {
             return Ok(Recovery::None);
         };
         // The caller's next attempt inherits from the latest send of this history, which may be a twin's.
@@ -134,15 +149,19 @@ impl Receipt {
         Ok(if has_tries_left { Recovery::Retry } else { Recovery::None })
     }
 
-    /// Records `refusal` and what it teaches. Returns it if another attempt may fare better.
-    pub(crate) fn learn_from(&self, status: Option<u16>, refusal: Refusal) -> Result<Option<Refused>, Error> {
+    /// Records the refusal in `body` and what it teaches. Returns it if another attempt may fare better.
+    pub(crate) fn learn_from(&self, status: Option<u16>, body: &[u8]) -> Result<Option<Refused>, Error> {
         let Some(send) = &self.send else { return Ok(None) };
-        let Some((answer, learned)) = send.lesson(refusal).filter(|_| send.sent.is_binding) else {
+        let Some((answer, learned)) = send.lesson(status, body).filter(|_| send.sent.is_binding) else {
             return self.record(send, Answer::Failed { status }).map(|()| None);
         };
         send.sent.profile.learn_limits(&self.engine, learned)?;
         self.record(send, answer)?;
-        let can_mend = send.sent.profile.settings.auto || !matches!(answer, Answer::Overflow { .. });
+        let can_mend = match answer {
+            Answer::Overflow { .. } => send.sent.profile.settings.auto,
+            Answer::Invalid => send.sent.resort == Resort::Available,
+            _ => true,
+        };
         Ok(can_mend.then_some(Refused { key: send.key, decision: send.sent.decision, answer }))
     }
 
@@ -152,10 +171,10 @@ impl Receipt {
 }
 
 impl Send {
-    /// What `refusal` says about this request and about its model; `None` if pleat can do nothing about it.
-    fn lesson(&self, refusal: Refusal) -> Option<(Answer, Learned)> {
+    /// What a refusal says about this request and about its model; `None` if pleat can do nothing about it.
+    fn lesson(&self, status: Option<u16>, body: &[u8]) -> Option<(Answer, Learned)> {
         let known = self.sent.profile.learned;
-        match refusal {
+        match refusal::classify(status, body) {
             Refusal::Overflow { limit, used } => {
                 Some(match limit.filter(|limit| *limit >= SMALLEST_WINDOW) {
                     Some(limit) => self.stated(limit, used),
@@ -174,7 +193,8 @@ impl Send {
                 ))
             }
             Refusal::StaleThinking { .. } => self.sent.has_thinking.then_some((Answer::StaleThinking, known)),
-            Refusal::Other => None,
+            Refusal::Other => (self.sent.resort != Resort::Needless && refusal::is_about_form(status, body))
+                .then_some((Answer::Invalid, known)),
         }
     }
 

@@ -288,6 +288,31 @@ pub(crate) struct Branch {
     /// The turn whose blocks were fetched for the branch's latest request, if any were.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) fetched: Option<FetchedTurn>,
+    /// Present from when a safer view is put in force until the provider takes or refuses it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) trial: Option<Trial>,
+    /// The safer view that the provider refused too, until it takes a request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) withdrawn: Option<SaferView>,
+}
+
+/// A view that depends less on pleat's knowledge of a provider's rules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum SaferView {
+    /// The history as the client sent it.
+    AsItCame,
+    /// A checkpoint of all of it.
+    NoTail,
+}
+
+/// A safer view, and what its branch goes back to should the provider refuse that too.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Trial {
+    pub(crate) view: SaferView,
+    pub(crate) decision: Option<Digest>,
+    pub(crate) guards: Guards,
+    pub(crate) rent: f64,
 }
 
 impl Branch {
@@ -330,6 +355,8 @@ pub(crate) enum Answer {
     OutputTooLong,
     /// It refused thinking that is bound to another history.
     StaleThinking,
+    /// It refused the request for its form, by a rule that pleat does not know.
+    Invalid,
     /// It answered with an error that pleat can do nothing about, such as a rate limit.
     Failed { status: Option<u16> },
 }

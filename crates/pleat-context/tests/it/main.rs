@@ -10,12 +10,15 @@ mod edits;
 mod folding;
 mod growth;
 mod hard_cases;
+mod item_types;
+mod last_resort;
 mod narratives;
 mod policies;
 mod promises;
 mod receipts;
 mod replay;
 mod squeeze;
+mod summary_requests;
 mod support;
 #[cfg(feature = "tokenizer")]
 mod tokenizer;

@@ -126,6 +126,13 @@ impl Game {
         let is_bound = is_strict && dialect == Dialect::Messages;
         let may_edit = dice.below(2) == 0 && !is_bound;
         let edits: Vec<_> = Edit::ALL.into_iter().filter(|_| may_edit && dice.below(3) == 0).collect();
+        // A client that drops or clears a part of an episode makes its own history invalid.
+        if edits.iter().any(|edit| matches!(edit, Edit::Sliding | Edit::Cleared)) {
+            scenario
+                .steps
+                .iter_mut()
+                .for_each(|step| step.inputs.retain(|input| !matches!(input, Input::Episode(_))));
+        }
         let records = (dice.below(5) == 0 && !is_bound)
             .then(|| Records { is_standing: dice.below(2) == 0, ..Records::default() });
         let has_sessions = dice.below(2) == 0;

@@ -1,7 +1,7 @@
 //! Every way in which pleat changes or makes an item. Whatever an edit does not name keeps its bytes.
 
 use super::Dialect;
-use crate::history::item::Item;
+use crate::history::item::{CallId, Item};
 use crate::history::message::{Media, Part, Role, ToolResult};
 use crate::wire::json::{Json, surrogates};
 
@@ -103,6 +103,23 @@ pub(crate) fn without_thinking(item: &Item) -> Option<Item> {
 /// `item`, opened with the thinking of `lender`.
 pub(crate) fn with_thinking_of(item: &Item, lender: &Item) -> Item {
     item.rewritten(&item.format().with_thinking_of(item, lender))
+}
+
+/// `item` without its citations. `None` if it has none.
+pub(crate) fn without_citations(item: &Item) -> Option<Item> {
+    Some(item.rewritten(&item.format().without_citations(item)?))
+}
+
+/// `item` with its answers to `calls` as plain text under `heading`, after any results that stay.
+pub(crate) fn results_as_text(item: &Item, calls: &[CallId], heading: &str) -> Option<Item> {
+    let message = item.message();
+    if item.answers().iter().all(|id| calls.contains(id)) {
+        return Some(user_text(item.dialect(), &format!("{heading}\n{}", message.text())));
+    }
+    let results = message.results().zip(item.answers()).filter(|(_, id)| calls.contains(id));
+    let texts: Vec<_> = results.map(|(result, _)| Part::Result(result.clone()).text()).collect();
+    let rest = item.rewritten(&item.format().without_results(item, calls)?);
+    Some(with_text_after(&rest, &format!("{heading}\n{}", texts.join("\n"))))
 }
 
 /// Whether the provider of `dialect` refuses half of a surrogate pair.

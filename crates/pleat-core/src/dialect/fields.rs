@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::Tokens;
-use crate::history::item::{Dependence, Item};
+use crate::history::item::Item;
 use crate::wire::request::Envelope;
 
 /// The top-level fields that planning depends on.
@@ -19,6 +19,8 @@ pub struct Fields {
     pub thinking_budget: Option<Tokens>,
     /// Whether the provider holds part of the history.
     pub continues_on_server: bool,
+    /// Whether it takes up a paused reply, and so must repeat the request that was paused.
+    pub resumes_a_reply: bool,
     /// Whether the request asks for the provider's own compaction.
     pub asks_for_compaction: bool,
     /// Whether the provider may run tools by itself, and so report more input than it was sent.
@@ -35,7 +37,7 @@ impl Fields {
             model: in_url.model.clone().unwrap_or(in_body.model),
             streamed: in_url.streamed.unwrap_or(in_body.streamed),
             continues_on_server: in_body.continues_on_server
-                || items.iter().any(|item| item.dependence() == Dependence::Provider),
+                || items.iter().any(|item| item.ties().is_reference),
             ..in_body
         }
     }

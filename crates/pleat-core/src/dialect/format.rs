@@ -1,6 +1,6 @@
 //! What pleat must know of a wire format.
 //!
-//! No method has a default, so the compiler lists all that a new format lacks. Nor does any assume the name of a
+//! Only [`TieFormat`] has defaults, so the compiler lists all that a new format lacks. No method assumes the name of a
 //! field, that the model is named in the body, or that a stream is text.
 //!
 //! A method that makes or changes an item returns its raw JSON. Whatever it does not change keeps its bytes.
@@ -14,7 +14,8 @@ use super::edit::Replacement;
 use super::fields::Fields;
 use super::head::Head;
 use super::marks::Mark;
-use crate::history::item::{Dependence, Item};
+use super::ties::Ties;
+use crate::history::item::{CallId, Item};
 use crate::history::message::{Media, Message, Part, Role};
 use crate::wire::json::{Json, Object};
 use crate::wire::reply::{Decoder, ErrorKind, ReplyState};
@@ -25,7 +26,7 @@ use crate::{Digest, Tokens, Usage};
 ///
 /// A format that implements `typed::TypedBlocks` gets [`ContentFormat`], [`MarkFormat`] and [`HeadFormat`] with it.
 pub(crate) trait WireFormat:
-    ItemFormat + ContentFormat + MarkFormat + HeadFormat + RequestFormat + ReplyFormat
+    ItemFormat + TieFormat + ContentFormat + MarkFormat + HeadFormat + RequestFormat + ReplyFormat
 {
     /// The company whose format it is.
     fn provider(&self) -> &'static Provider;
@@ -40,7 +41,7 @@ pub(crate) trait WireFormat:
     fn claims_base_url(&self, host: &str, path: &str) -> bool;
 }
 
-/// Items: what they say, what they need beside them, and how calls are answered.
+/// Items: what they say, and how calls are answered.
 pub(crate) trait ItemFormat {
     /// What its providers demand of a history.
     fn rules(&self) -> HistoryRules;
@@ -50,9 +51,6 @@ pub(crate) trait ItemFormat {
 
     /// The item's content. Unknown parts are read as [`Part::Other`].
     fn read(&self, item: &Object<'_>) -> Message;
-
-    /// What the item needs beside it, apart from the calls that it answers.
-    fn dependence(&self, item: &Object<'_>) -> Dependence;
 
     /// What an item of the system role sets, if it does more than remind. The text's hash is stored.
     fn setting(&self, item: &Item) -> Option<String>;
@@ -72,6 +70,35 @@ pub(crate) trait ItemFormat {
     /// `item` with its results replaced. `next` is asked once for each result, in the order of [`Self::read`].
     /// `None` if nothing changed.
     fn replace_results(&self, item: &Item, next: &mut dyn FnMut() -> Option<Replacement>) -> Option<String>;
+}
+
+/// What ties items to each other beyond calls and results, and how to loosen it. The defaults are for a format that
+/// has no such ties.
+pub(crate) trait TieFormat {
+    /// The ties of `item`.
+    fn ties(&self, _item: &Object<'_>) -> Ties {
+        Ties::default()
+    }
+
+    /// `item` without its citations. `None` if it has none.
+    fn without_citations(&self, _item: &Item) -> Option<String> {
+        None
+    }
+
+    /// `item` without its answers to `calls`, which are not all that it holds. `None` if it cannot be taken apart.
+    fn without_results(&self, _item: &Item, _calls: &[CallId]) -> Option<String> {
+        None
+    }
+
+    /// The provider's own summary of all that came before, as an item of its own, if the reply `item` holds one.
+    fn server_summary(&self, _item: &Item) -> Option<String> {
+        None
+    }
+
+    /// Whether `item` may not stand next to another of its type.
+    fn refuses_a_like_neighbour(&self, _item: &Item) -> bool {
+        false
+    }
 }
 
 /// What the providers of a format demand of a history.
@@ -150,6 +177,10 @@ pub(crate) trait HeadFormat {
 
     /// The names of the tools, those in a namespace as `namespace.name`.
     fn tool_names(&self, head: &Head) -> Vec<String>;
+
+    /// `envelope` for a request that stands apart from the conversation: without tools, and without what steers them
+    /// or caches a history. It `keeps_prompt` or not.
+    fn standalone(&self, envelope: &Envelope, keeps_prompt: bool) -> Envelope;
 
     /// `envelope` without the credentials of remote tools. `None` if it has none.
     fn without_credentials(&self, envelope: &Envelope) -> Option<Envelope>;

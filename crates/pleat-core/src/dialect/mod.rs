@@ -17,6 +17,7 @@ pub mod hosted;
 pub mod marks;
 pub(crate) mod standing;
 pub mod summary_request;
+pub mod ties;
 mod typed;
 
 use std::fmt;

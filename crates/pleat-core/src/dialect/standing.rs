@@ -1,9 +1,12 @@
-//! Later items that set tools or settings. They cross a fold; mere reminders do not.
+//! What crosses a fold: later items that set tools or settings, and the provider's own summary. Mere reminders do not.
 
-use super::Dialect;
+use super::{Dialect, edit, marks};
 use crate::Digest;
 use crate::history::item::Item;
 use crate::history::message::Role;
+use crate::history::overlay::Carried;
+
+const SEPARATOR: &str = "[A setting from earlier in this conversation follows.]";
 
 /// What the item at `position` sets, if anything. Of several that set the same thing, the last is in force.
 ///
@@ -22,7 +25,23 @@ pub(crate) fn subject(items: &[Item], position: usize, first_reply: usize) -> Op
     item.format().setting(item).map(|setting| Digest::of(setting.as_bytes()))
 }
 
-/// Whether carried items go after the checkpoint's user turn, or before the checkpoint.
+/// What stays in view of the folded `item`, which sets `subject` if it sets anything.
+pub(crate) fn carried(item: &Item, subject: Option<Digest>) -> Vec<Carried> {
+    let Some(subject) = subject else { return server_summary(item).into_iter().collect() };
+    let separator = item
+        .format()
+        .refuses_a_like_neighbour(item)
+        .then(|| edit::text_message(item.dialect(), Role::System, SEPARATOR));
+    separator.into_iter().chain([marks::stripped(item)]).map(|item| Carried { subject, item }).collect()
+}
+
+/// It is all that is left of the history before it, and it may be signed, so it stays as it is.
+fn server_summary(item: &Item) -> Option<Carried> {
+    let summary = item.format().server_summary(Some(item).filter(|item| item.role() == Role::Assistant)?)?;
+    Some(Carried { subject: Digest::of(b"compaction"), item: marks::stripped(&item.rewritten(&summary)) })
+}
+
+/// Whether carried settings go after the checkpoint's user turn, or before the checkpoint.
 pub(crate) fn follows_user_turn(dialect: Dialect) -> bool {
     dialect.format().rules().opens_with_user_turn
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dialect::Dialect;
 use crate::dialect::format::WireFormat;
+use crate::dialect::ties::Ties;
 use crate::history::message::{Call, Media, MediaKind, Message, Part, Role};
 use crate::text::count::{TokenCounter, message_tokens};
 use crate::wire::json::{Json, scan, surrogates};
@@ -33,21 +34,10 @@ struct Facts {
     has_thinking: bool,
     has_mark: bool,
     has_lone_surrogate: bool,
-    dependence: Dependence,
+    ties: Ties,
     tokens: OnceLock<Tokens>,
     /// Filled for an item of many calls, each of whose results would otherwise decode them all again.
     batch: OnceLock<Box<[Call]>>,
-}
-
-/// What an item needs beside it, apart from the calls that it answers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dependence {
-    /// Nothing.
-    None,
-    /// The assistant item before it, which started a server tool whose result this one holds.
-    ServerCall,
-    /// The provider's own storage: it only refers to an item held there.
-    Provider,
 }
 
 /// A call's id, hashed: pairing needs equality alone.
@@ -116,7 +106,7 @@ impl Item {
             has_thinking: message.parts.iter().any(|part| matches!(part, Part::Thinking { .. })),
             has_mark: !format.marks(json).is_empty(),
             has_lone_surrogate: matches!(surrogates::repair(raw), Cow::Owned(_)),
-            dependence: format.dependence(&object),
+            ties: format.ties(&object),
             tokens: OnceLock::new(),
             batch: OnceLock::new(),
         }))
@@ -216,9 +206,9 @@ impl Item {
         self.0.has_lone_surrogate
     }
 
-    /// What it needs beside it.
-    pub(crate) fn dependence(&self) -> Dependence {
-        self.0.dependence
+    /// What ties it to other items, or to the provider.
+    pub(crate) fn ties(&self) -> &Ties {
+        &self.0.ties
     }
 
     /// Takes over the count of `other`, if that is the same item and has been counted.

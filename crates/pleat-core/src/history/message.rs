@@ -1,6 +1,13 @@
 //! An item's content with its dialect taken away. Everything outside `dialect` reads items in this form.
 
+use base64::Engine as _;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use serde::{Deserialize, Serialize};
+
+use crate::text::count::pdf;
+
+/// Enough encoded data to reach the size of a JPEG that opens with a thumbnail. A multiple of four.
+const IMAGE_HEADER_BYTES: usize = 128 * 1024;
 
 /// Who an item speaks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -43,7 +50,7 @@ pub struct Message {
 pub enum Part {
     /// Plain text.
     Text(String),
-    /// An image, a document or audio.
+    /// An image, a document, audio or video.
     Media(Media),
     /// A tool call that the client must answer.
     Call(Call),
@@ -97,7 +104,7 @@ pub struct ToolResult {
     pub is_error: bool,
 }
 
-/// What is known of an image, a document or audio without keeping its data.
+/// What is known of an image, a document, audio or video without keeping its data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Media {
     /// What it is.
@@ -106,6 +113,27 @@ pub struct Media {
     pub encoded_bytes: usize,
     /// An image's width and height, where its data states them.
     pub pixels: Option<(u32, u32)>,
+    /// The number of a document's pages, where its data shows them.
+    pub pages: Option<u32>,
+}
+
+impl Media {
+    /// Media of `kind` whose inline data is `encoded`.
+    pub(crate) fn from_base64(kind: MediaKind, encoded: &str) -> Self {
+        // Google's SDKs write the alphabet that is meant for URLs.
+        let decode = |text: &str| STANDARD.decode(text).or_else(|_| URL_SAFE.decode(text)).ok();
+        let pixels = || {
+            let size =
+                imagesize::blob_size(&decode(encoded.get(..IMAGE_HEADER_BYTES).unwrap_or(encoded))?).ok()?;
+            Some((size.width.try_into().ok()?, size.height.try_into().ok()?))
+        };
+        Self {
+            kind,
+            encoded_bytes: encoded.len(),
+            pixels: (kind == MediaKind::Image).then(pixels).flatten(),
+            pages: (kind == MediaKind::Document).then(|| pdf::pages(&decode(encoded)?)).flatten(),
+        }
+    }
 }
 
 /// The kinds of [`Media`].
@@ -117,15 +145,28 @@ pub enum MediaKind {
     Document,
     /// A recording.
     Audio,
+    /// A film.
+    Video,
 }
 
 impl MediaKind {
+    /// The kind of a file whose media type is `name`, such as `image/png`.
+    pub(crate) fn of_media_type(name: &str) -> Self {
+        match name.split('/').next() {
+            Some("image") => Self::Image,
+            Some("audio") => Self::Audio,
+            Some("video") => Self::Video,
+            _ => Self::Document,
+        }
+    }
+
     /// What stands for it in text.
     pub fn placeholder(self) -> &'static str {
         match self {
             Self::Image => "[image]",
             Self::Document => "[document]",
             Self::Audio => "[audio]",
+            Self::Video => "[video]",
         }
     }
 }

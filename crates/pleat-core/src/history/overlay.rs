@@ -37,7 +37,7 @@ pub struct Fold {
     pub checkpoint: Item,
     /// Whether the checkpoint's message holds the item at the cut as well.
     pub joined: bool,
-    /// Folded items that set tools or settings, and so stay in view.
+    /// Folded items that stay in view: those that set tools or settings, and the provider's own summary.
     pub carried: Vec<Carried>,
     /// The span's handle.
     pub span: Handle,

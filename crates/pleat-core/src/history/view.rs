@@ -43,7 +43,11 @@ pub fn slots<'a>(chain: Chain<'a>, overlay: &'a Overlay) -> Vec<Slot<'a>> {
         let place = if standing::follows_user_turn(fold.checkpoint.dialect()) { opening_turn } else { 0 };
         let carried =
             fold.carried.iter().map(|carried| Slot { source: Source::Carried, item: &carried.item });
-        slots.splice(place..place, carried);
+        // A provider ignores all that comes before its own summary.
+        let (summary, settings): (Vec<_>, Vec<_>) =
+            carried.partition(|slot| slot.item.role() == Role::Assistant);
+        slots.splice(place..place, settings);
+        slots.splice(..0, summary);
     }
     slots
 }

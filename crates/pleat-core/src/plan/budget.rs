@@ -4,6 +4,8 @@ use std::iter::Sum;
 use std::ops::Add;
 
 use crate::Tokens;
+use crate::dialect::ties;
+use crate::history::chain::Chain;
 use crate::history::item::Item;
 use crate::plan::policy::Policy;
 use crate::plan::settings::Settings;
@@ -16,6 +18,9 @@ const BYTES_TRIGGER_SHARE: f64 = 0.8;
 const USUAL_REPLY: Tokens = Tokens(4_096);
 /// With less than this left for the reply, a request is not worth sending.
 const LEAST_REPLY: Tokens = Tokens(256);
+
+/// The bytes that are allowed beside an item, for a separator and a cache mark.
+const ITEM_PADDING: usize = 16;
 
 /// The size of some items, in each thing that a provider limits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,12 +48,20 @@ impl Size {
 
     /// The size of `item`, by pleat's count.
     pub fn of(item: &Item, counter: &dyn TokenCounter) -> Self {
-        // With room for a separator and a cache mark.
         Self {
             tokens: item.tokens(counter),
             media: item.media_tokens(),
-            bytes: item.raw().len() as u64 + 16,
+            bytes: (item.raw().len() + ITEM_PADDING) as u64,
             images: item.images().into(),
+        }
+    }
+
+    /// The size of `item` where it stands at `position` of `chain`. What only a program reads takes no tokens.
+    pub fn at(chain: Chain<'_>, position: usize, item: &Item, counter: &dyn TokenCounter) -> Self {
+        if ties::is_program_input(chain.items(), position) {
+            Self::of_text(Tokens::ZERO, item.raw().len() + ITEM_PADDING)
+        } else {
+            Self::of(item, counter)
         }
     }
 }

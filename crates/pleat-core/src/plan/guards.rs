@@ -59,6 +59,10 @@ pub enum SkipReason {
     NarrativePending,
     /// No narrative could be had, and the settings say to keep the history then.
     SummaryFailed,
+    /// It takes up a paused reply, and so must repeat the request that was paused.
+    Resumption,
+    /// The provider refused its view as invalid, so it goes as it came.
+    LastResort,
 }
 
 impl SkipReason {
@@ -82,6 +86,8 @@ impl SkipReason {
             Self::PartialHistory => "partial_history",
             Self::NarrativePending => "narrative_pending",
             Self::SummaryFailed => "summary_failed",
+            Self::Resumption => "resumption",
+            Self::LastResort => "last_resort",
         }
     }
 }

@@ -89,3 +89,8 @@ pub fn chunk_size(counter: &dyn TokenCounter, brief: &Brief<'_>, window: Tokens)
     let prompt = tokens(counter, &chunk_prompt(brief, Some(""), ""));
     (usable - prompt - brief.length * 2).max(window / 8)
 }
+
+/// The most that a text of `size`, by pleat's count, is expected to take by the summarizer's.
+pub fn with_margin(size: Tokens) -> Tokens {
+    size.scaled(TOKENIZER_MARGIN)
+}

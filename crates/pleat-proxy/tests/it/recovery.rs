@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use pleat_context::{Config, Engine, Timestamp};
 use pleat_proxy::Upstreams;
-use pleat_testkit::{Dialect, Fault, Overflow, json};
+use pleat_testkit::{Dialect, Fault, Overflow, Request, json};
 
 use crate::rig::{Rig, Setup, WINDOW, events, gzip, history, opening, provider};
 
@@ -29,6 +29,19 @@ fn the_client_sees_one_good_reply_however_the_overflow_is_told() {
             assert!(answer.text().matches("event: response.created").count() <= 1);
             assert_eq!(answer.header("x-pleat-retries"), rig.provider.overflows().to_string());
         }
+    }
+}
+
+#[test]
+fn the_client_sees_one_good_reply_when_a_view_breaks_an_unknown_rule() {
+    let rule = |request: &Request| {
+        (request.shows("pleat:") && request.outline().contains("result"))
+            .then(|| "Unexpected item.".to_owned())
+    };
+    for &dialect in Dialect::ALL {
+        let answer =
+            Setup::before(provider().refuse_with(rule)).start().send(history(dialect, 16).streamed());
+        assert_eq!((answer.response.text().as_str(), answer.header("x-pleat-retries")), ("Done.", "1"));
     }
 }
 

@@ -130,8 +130,10 @@ fn admit(
     fault: Option<&Fault>,
 ) -> Result<(), Failure> {
     let (dialect, streamed) = (received.dialect, received.is_streamed());
-    if let Some(message) =
-        unreadable.or_else(|| settings.rules.judge(received).err()).or_else(|| missing_beta(received))
+    if let Some(message) = unreadable
+        .or_else(|| settings.rules.judge(received).err())
+        .or_else(|| missing_beta(received))
+        .or_else(|| (settings.own_rule)(received))
     {
         let refusal = Output::Whole(wire::refusal(dialect, &message));
         return Err(Failure(Outcome::Refused(message), refusal));

@@ -23,6 +23,7 @@ pub struct Builder {
     pub(super) is_summary: Decide<bool>,
     pub(super) summarize: Decide<Summary>,
     pub(super) brain: Option<Brain>,
+    pub(super) own_rule: Decide<Option<String>>,
     scale: f64,
     script: VecDeque<Reply>,
     pub(crate) port: u16,
@@ -41,6 +42,7 @@ impl Default for Builder {
             is_summary: Arc::new(|request| request.output_limit() != Some(AGENT_OUTPUT_LIMIT)),
             summarize: Arc::new(|_| Summary::default()),
             brain: None,
+            own_rule: Arc::new(|_| None),
             scale: 1.0,
             script: VecDeque::new(),
             port: 0,
@@ -96,6 +98,17 @@ impl Builder {
     /// Turns a rule off.
     pub fn waive(self, rule: Rule) -> Self {
         Self { rules: self.rules.without(rule), ..self }
+    }
+
+    /// Adds a rule that pleat cannot know. It gives the message with which a request is refused.
+    pub fn refuse_with(self, rule: impl Fn(&Request) -> Option<String> + Send + Sync + 'static) -> Self {
+        Self { own_rule: Arc::new(rule), ..self }
+    }
+
+    /// The highest output limit that a request may set.
+    pub fn max_output(mut self, tokens: u64) -> Self {
+        self.rules.max_output = tokens;
+        self
     }
 
     /// The largest body. The default is 32 MiB.

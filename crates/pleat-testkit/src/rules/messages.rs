@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Rule, Rules, Verdict, cache_marks, thinking};
+use super::{Rule, Rules, Verdict, cache_marks, thinking, ties};
 use crate::item::{list, string};
 use crate::{Item, Request};
 
@@ -51,7 +51,8 @@ pub(super) fn check(request: &Request, rules: &Rules) -> Verdict {
     pairing(&turns, if continues { turns[0].each("tool_result", "tool_use_id") } else { Vec::new() })?;
     server_tools(&turns)?;
     system_placement(request, &turns)?;
-    ends(&turns, rules)?;
+    ends(request, &turns, rules)?;
+    ties::messages(request)?;
     cache_marks::check(request)?;
     thinking::check(request, &turns, rules)
 }
@@ -106,12 +107,12 @@ fn not_blank(place: &str, text: &str) -> Verdict {
 
 fn pairing<'a>(turns: &[Turn<'a>], mut open: Vec<&'a str>) -> Verdict {
     let mut seen = HashSet::new();
-    let mut called_at = 0;
+    let (mut called_at, mut running) = (0, HashSet::new());
     for turn in turns {
         let (index, results) = (turn.index, turn.each("tool_result", "tool_use_id"));
         for (position, id) in results.iter().enumerate() {
             require!(
-                open.contains(id),
+                running.remove(id) || open.contains(id),
                 "messages.{index}: unexpected `tool_use_id` found in `tool_result` blocks: {id}. Each \
                  `tool_result` block must have a corresponding `tool_use` block in the previous message."
             );
@@ -120,6 +121,7 @@ fn pairing<'a>(turns: &[Turn<'a>], mut open: Vec<&'a str>) -> Verdict {
                 "messages.{index}: `tool_result` blocks must come first in their message"
             );
             open.retain(|call| call != id);
+            running.extend(Some(*id).filter(|_| turn.blocks[position]["status"] == "running"));
         }
         all_answered(called_at, &open)?;
         (open, called_at) = (turn.each("tool_use", "id"), index);
@@ -192,13 +194,14 @@ fn system_placement(request: &Request, turns: &[Turn<'_>]) -> Verdict {
     Ok(())
 }
 
-fn ends(turns: &[Turn<'_>], rules: &Rules) -> Verdict {
+fn ends(request: &Request, turns: &[Turn<'_>], rules: &Rules) -> Verdict {
     let (first, last) = (&turns[0], &turns[turns.len() - 1]);
     require!(
         first.role == "user" || first.blocks.first().is_some_and(|block| block["type"] == "compaction"),
         "messages: first message must use the \"user\" role"
     );
-    let is_paused = last.ends_with(|kind| is_server_call(kind) || is_server_result(kind));
+    let is_paused = request.fields["resumption"]["token"].is_string()
+        || last.ends_with(|kind| is_server_call(kind) || is_server_result(kind));
     require!(
         last.role != "assistant" || is_paused || !rules.has(Rule::NoPrefill),
         "This model does not support assistant message prefill. The conversation must end with a user message."

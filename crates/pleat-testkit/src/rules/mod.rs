@@ -16,6 +16,7 @@ mod messages;
 mod responses;
 mod servers;
 mod thinking;
+mod ties;
 
 use serde_json::Value;
 
@@ -48,8 +49,10 @@ pub enum Rule {
     ReasoningContent,
     /// As Gemini: calls follow a user message or a result, and in the current turn keep their signatures.
     ThoughtSignatures,
-    /// As Mistral: no `system` after a reply, and the last message is a user's or a tool's.
+    /// As Mistral: no `system` after a reply, no `user` after a result, and the last message is a user's or a tool's.
     MistralOrder,
+    /// As a subscription's login: a request is streamed, and has a system prompt.
+    Login,
 }
 
 /// The rules in force: those that always hold, the chosen [`Rule`]s, and the size limits.
@@ -58,11 +61,17 @@ pub struct Rules {
     chosen: Vec<Rule>,
     pub(crate) max_bytes: usize,
     pub(crate) max_images: Option<usize>,
+    pub(crate) max_output: u64,
 }
 
 impl Default for Rules {
     fn default() -> Self {
-        Self { chosen: vec![Rule::KnownFields, Rule::NoPrefill], max_bytes: 32 << 20, max_images: None }
+        Self {
+            chosen: vec![Rule::KnownFields, Rule::NoPrefill],
+            max_bytes: 32 << 20,
+            max_images: None,
+            max_output: u64::MAX,
+        }
     }
 }
 
@@ -109,6 +118,11 @@ impl Rules {
         let limit = self.max_images.unwrap_or(if request.dialect == Dialect::Messages { 100 } else { 1_500 });
         let images: usize = request.parts().map(|part| part.images).sum();
         require!(images <= limit, "too many images and documents: {images} > {limit}");
+        let (output, most) = (request.output_limit().unwrap_or_default(), self.max_output);
+        require!(
+            output <= most,
+            "max_tokens: {output} > {most}, which is the maximum allowed number of output tokens"
+        );
         Ok(())
     }
 

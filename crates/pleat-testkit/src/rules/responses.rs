@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Rules, Verdict};
+use super::{Rules, Verdict, ties};
 use crate::item::string;
 use crate::wire::{encrypted_reasoning, reasoning_behind};
 use crate::{Item, Request};
@@ -53,6 +53,7 @@ pub(super) fn check(request: &Request, rules: &Rules) -> Verdict {
         }
     }
     ids(request)?;
+    ties::responses(request)?;
     pairing(request, server_has_history)
 }
 
@@ -159,7 +160,8 @@ fn pairing(request: &Request, server_has_history: bool) -> Verdict {
             );
         }
     }
-    match open.iter().find(|(_, call)| call.json["async"] != true) {
+    // A program is still running when the client answers its calls.
+    match open.iter().find(|(_, call)| call.json["async"] != true && call.kind() != "program") {
         Some((id, call)) => Err(format!("No tool output found for {} {id}.", call.kind().replace('_', " "))),
         None => Ok(()),
     }

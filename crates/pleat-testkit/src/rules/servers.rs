@@ -17,6 +17,10 @@ pub(super) fn check(request: &Request, rules: &Rules) -> Verdict {
     if is_chat && rules.has(Rule::MistralOrder) {
         mistral_order(request)?;
     }
+    if rules.has(Rule::Login) {
+        require!(request.is_streamed(), "Stream must be set to true");
+        require!(request.outline().starts_with("system"), "Instructions are required");
+    }
     Ok(())
 }
 
@@ -69,7 +73,7 @@ fn mistral_order(request: &Request) -> Verdict {
     for pair in request.items.windows(2) {
         let (before, role) = (pair[0].role(), pair[1].role());
         require!(
-            role != "system" || matches!(before, "system" | "user"),
+            (role != "system" || matches!(before, "system" | "user")) && (before, role) != ("tool", "user"),
             "Unexpected role '{role}' after role '{before}'"
         );
     }

@@ -1,7 +1,7 @@
 //! Each rule refuses its case, and accepts the nearest valid one.
 
 use pleat_testkit::Dialect::{self, Chat, Messages, Responses};
-use pleat_testkit::{Rule, Rules, Transcript, check, json, png};
+use pleat_testkit::{Episode, Rule, Rules, Transcript, check, json, png};
 use serde_json::Value;
 
 /// Reads a case written as words. `call:a` and `result:a` carry an id; JSON stands for itself.
@@ -98,6 +98,7 @@ fn compatible_servers_have_rules_of_their_own() {
         (Rule::ThoughtSignatures, "user call:a result:a", "missing a thought_signature"),
         (Rule::ThoughtSignatures, "system call:a result:a user", "immediately after a user turn"),
         (Rule::MistralOrder, "user assistant system user", "Unexpected role 'system' after role 'assistant'"),
+        (Rule::MistralOrder, "user call:a result:a user", "Unexpected role 'user' after role 'tool'"),
         (Rule::MistralOrder, "user assistant", "Expected last role"),
     ];
     for (rule, words, refusal) in cases {
@@ -298,4 +299,44 @@ fn a_body_that_is_no_request_is_refused() {
             assert!(check(dialect, body.as_bytes()).is_err(), "{body}");
         }
     }
+}
+
+#[test]
+fn what_rests_on_an_earlier_item_is_refused_without_it() {
+    let cases = [
+        (Messages, Episode::Search, 1..3, "Could not find search result"),
+        (Messages, Episode::Running, 1..3, "unexpected `tool_use_id`"),
+        (Responses, Episode::Program, 1..2, "No program found"),
+        (Responses, Episode::LoadedTool, 2..3, "followed by its output"),
+    ];
+    for (dialect, episode, removed, refusal) in cases {
+        let mut chat = Transcript::new(dialect);
+        chat.extend(&episode.items(dialect, 1, 20)).user("Go on.");
+        expect(&Rules::default(), &chat, "");
+        expect(&Rules::default(), &chat.with_items(|items| drop(items.drain(removed))), refusal);
+    }
+}
+
+#[test]
+fn some_blocks_and_items_take_no_neighbour() {
+    let result = |content: &str| {
+        format!(
+            r#"user call:a {{"role":"user","content":[{{"type":"tool_result","tool_use_id":"a","content":[{content}]}}]}}"#
+        )
+    };
+    let signed = r#"{"role":"assistant","content":[{"type":"compaction","content":"a","signature":"s"}]}"#;
+    cases(
+        Messages,
+        &[
+            (&result(r#"{"type":"tool_reference"}"#), ""),
+            (&result(r#"{"type":"text","text":"a"},{"type":"tool_reference"}"#), "cannot be mixed"),
+            (&format!("{signed} user"), ""),
+            (&format!("user {signed} user"), "must be the first block"),
+        ],
+    );
+    let update = r#"{"type":"configuration_update"}"#;
+    cases(
+        Responses,
+        &[(&format!("{update} user {update}"), ""), (&format!("{update} {update} user"), "consecutive")],
+    );
 }

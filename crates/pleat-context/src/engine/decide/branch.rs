@@ -48,7 +48,7 @@ pub(super) fn inherited(input: &DecisionInput<'_>, profile: &ModelProfile) -> Br
         Some(Answer::Accepted { .. }) if used_a_hosted_tool(input, base) => (None, false),
         Some(Answer::Accepted { usage }) => (usage.map(|usage| usage.prompt), false),
         Some(Answer::Overflow { used }) => (used, true),
-        Some(Answer::OutputTooLong | Answer::StaleThinking) => (None, true),
+        Some(Answer::OutputTooLong | Answer::StaleThinking | Answer::Invalid) => (None, true),
         Some(Answer::Failed { .. }) | None => (None, false),
     };
     // In shadow mode the provider counted the whole history, so its report gives the ratio alone.
@@ -68,7 +68,12 @@ pub(super) fn inherited(input: &DecisionInput<'_>, profile: &ModelProfile) -> Br
         // A twin's attempt that is still on its way must not start the count again.
         _ => branch.retries.saturating_add(u32::from(was_refused)),
     };
-    if base.state.len < input.chain.len() {
+    // A history that has grown shows that the provider answered, though nobody reported it.
+    let has_grown = base.state.len < input.chain.len();
+    if base.answer.map_or(has_grown, |answer| matches!(answer, Answer::Accepted { .. })) {
+        (branch.trial, branch.withdrawn) = (None, None);
+    }
+    if has_grown {
         branch.credit = credit(input, profile, base);
         let aged = |own| if branch.caller_blocks == Some(own) { own } else { CallerBlocks::Earlier };
         (branch.caller_blocks, branch.fetched) = (caller_blocks.map(aged), None);
@@ -120,13 +125,17 @@ pub(super) fn retry_limit(input: &DecisionInput<'_>, gauge: Gauge, now: Timestam
         .then(|| gauge.prompt(base.state.sent(false)).tokens.scaled(RETRY_SHARE))
 }
 
-/// Reads the orders that `branch` has not carried out, and then the options, which have the last word.
+/// Reads the orders that `branch` has not carried out, and then the options, which have the last word. They wait
+/// while a paused reply is taken up.
 pub(super) fn with_orders(
     input: &DecisionInput<'_>,
     mut branch: Branch,
 ) -> Result<(Branch, PendingOrders), Error> {
     let (chain, options) = (input.chain, input.options);
     let mut orders = PendingOrders::default();
+    if input.fields.resumes_a_reply {
+        return Ok((branch, orders));
+    }
     let mut pins = Vec::new();
     for order in input.orders.iter().skip(branch.orders_done) {
         match order {

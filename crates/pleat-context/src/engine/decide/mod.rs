@@ -3,7 +3,7 @@
 //! Each step takes the [`State`] that the step before it left, and returns the next with its own outcome:
 //!
 //! 1. [`edits`] follows what the client changed in its history.
-//! 2. [`take_back`] undoes what the user or the provider objected to.
+//! 2. [`take_back`] undoes what the user or the provider objected to, with the [`last_resort`] for a refusal of unknown cause.
 //! 3. [`admit`] caps, repairs and adds context to the new items.
 //! 4. [`shrink`] climbs the ladder, with a narrative from [`story`].
 //! 5. [`record`] turns all that into records and a report.
@@ -11,6 +11,7 @@
 mod admit;
 mod branch;
 mod edits;
+mod last_resort;
 mod record;
 mod shrink;
 mod story;
@@ -25,12 +26,14 @@ use pleat_core::dialect::head::Head;
 use pleat_core::history::chain::Chain;
 use pleat_core::history::continuity::Revision;
 use pleat_core::plan::budget::Budget;
+use pleat_core::plan::guards::SkipReason;
 use pleat_core::plan::ladder::Scene;
 use pleat_core::plan::policy::{Account, Policy};
 use pleat_store::ConversationKey;
 
 pub(crate) use self::record::Decided;
 use self::record::Outcomes;
+use self::shrink::Shrinking;
 use super::heads::HeadFacts;
 use super::inject::{self, Handover, Surroundings};
 use super::lookup::Base;
@@ -145,11 +148,25 @@ fn decide_with(
     let state =
         State { branch, in_force: input.base.map(|base| InForce::clone(&base.in_force)).unwrap_or_default() };
 
+    let (state, withdrawn) = last_resort::withdraw(&context, state)?;
+    let context = context.rewritten_if(withdrawn.is_some());
     let (state, followed) = edits::follow(&context, state);
-    if input.options.record_only && followed.rebuild.is_none() {
-        return record::finish(&context, state, Outcomes { followed, ..Outcomes::default() }, ratio, earlier);
+    if (input.options.record_only || input.fields.resumes_a_reply) && followed.rebuild.is_none() {
+        let skip = input.fields.resumes_a_reply.then_some(SkipReason::Resumption);
+        let shrunk = Shrinking { skip, ..Shrinking::default() };
+        return record::finish(
+            &context,
+            state,
+            Outcomes { followed, shrunk, ..Outcomes::default() },
+            ratio,
+            earlier,
+        );
     }
-    let (state, taken_back) = take_back::take_back(&context, state, &orders)?;
+    let (state, last_resort) = match withdrawn {
+        Some(_) => (state, withdrawn),
+        None => last_resort::try_safer_view(&context, state),
+    };
+    let (state, taken_back) = take_back::take_back(&context, state, &orders, last_resort)?;
     let context = context.rewritten_if(taken_back.rewrote.is_some() || followed.rebuild.is_some());
     let (state, admitted) = admit::admit(&context, state);
     let demands =

@@ -6,6 +6,7 @@ use pleat_core::dialect::edit;
 use pleat_core::history::item::Item;
 use pleat_core::history::overlay::{EditKind, Overlay};
 use pleat_core::history::view::{self, Source};
+use pleat_core::plan::budget::Size;
 use pleat_core::plan::guards::SkipReason;
 use pleat_core::plan::ladder::Rung;
 use pleat_core::summary::SummaryFailure;
@@ -19,7 +20,7 @@ use super::take_back::TakenBack;
 use super::{Context, HistoryOwner, State};
 use crate::engine::Engine;
 use crate::engine::narrator::{EarlierAttempts, NarrativeJob};
-use crate::engine::receipt::SentRequestFacts;
+use crate::engine::receipt::{Resort, SentRequestFacts};
 use crate::log::records::{CheckpointRecord, ClientEdits, Injected, Rewrote, SendState, StandInRecord};
 use crate::log::{self, InForce, Kind, packed};
 use crate::{Error, EventKind, Report};
@@ -127,7 +128,12 @@ pub(super) fn finish(
         has_thinking: edit::signs_thinking(context.scene.dialect) && has_thinking(),
         retries: state.branch.retries,
         decision: state.decision,
-        is_binding: !input.options.shadow,
+        resort: match state.branch.trial {
+            Some(_) => Resort::OnTrial,
+            None if in_force.overlay.is_empty() => Resort::Needless,
+            None => Resort::Available,
+        },
+        is_binding: !input.options.shadow && !input.fields.resumes_a_reply,
         calibrates: !context.server_compacts() && !input.fields.has_hosted_tools,
     };
     Ok(Decided {
@@ -234,8 +240,8 @@ fn measured(context: &Context<'_>, in_force: &InForce) -> SendState {
         .filter(|_| !is_edited)
         .map_or((Tokens::ZERO, 0), |base| (base.state.unfolded - base.state.head_tokens, base.state.len));
     let new: Tokens = (counted_from..chain.len())
-        .flat_map(|position| chain.sent(position))
-        .map(|item| item.tokens(scene.counter))
+        .flat_map(|position| chain.sent(position).iter().map(move |item| (position, item)))
+        .map(|(position, item)| Size::at(chain, position, item, scene.counter).tokens)
         .sum();
     let keeps_items = input.engine.config().keep_originals() || context.client().is_none();
     SendState {

@@ -13,13 +13,14 @@ use pleat_core::{Handle, history::view};
 
 use super::branch::PendingOrders;
 use super::edits::Rebuild;
+use super::last_resort::LastResort;
 use super::story::{self, PreviousFold, Readiness, Story};
 use super::take_back::TakenBack;
 use super::{Context, State, admit};
 use crate::engine::inject;
 use crate::engine::narrator::{EarlierAttempts, NarrativeJob};
 use crate::log::packed::{self, Unpacked};
-use crate::log::records::{Answer, Undo};
+use crate::log::records::{Answer, SaferView, Undo};
 use crate::log::{self, Kind};
 use crate::{Error, EventKind, FoldReport};
 
@@ -64,6 +65,9 @@ pub(super) fn shrink(
     demands: Demands<'_>,
     earlier: &mut EarlierAttempts,
 ) -> Result<(State, Shrinking), Error> {
+    if demands.taken_back.last_resort == Some(LastResort::Tries(SaferView::AsItCame)) {
+        return Ok((state, Shrinking::skipped(SkipReason::LastResort, None)));
+    }
     let demand = demands.strongest(context);
     let plan = |demand| {
         ladder::plan(&context.scene, &state.in_force.overlay, &circumstances(context, &state, demand))
@@ -99,8 +103,8 @@ pub(super) fn shrink(
 
 impl Demands<'_> {
     fn strongest(&self, context: &Context<'_>) -> Option<Demand> {
-        let restart =
-            self.taken_back.ends_the_turn.then_some(Demand::Rewrite { cut: context.scene.chain.len() });
+        let restart = (self.taken_back.ends_the_turn || self.is_last_resort())
+            .then_some(Demand::Rewrite { cut: context.scene.chain.len() });
         let overflowed =
             context.profile.settings.auto && matches!(context.answer(), Some(Answer::Overflow { .. }));
         let rebuild = self.rebuild.filter(|_| !self.taken_back.unfolded);
@@ -108,6 +112,10 @@ impl Demands<'_> {
             .or(self.orders.demand)
             .or(overflowed.then_some(Demand::Overflow))
             .or(rebuild.map(|rebuild| Demand::Rewrite { cut: rebuild.cut }))
+    }
+
+    fn is_last_resort(&self) -> bool {
+        self.taken_back.last_resort == Some(LastResort::Tries(SaferView::NoTail))
     }
 
     /// Whether all that is asked for is the checkpoint again, after the client edited what it stands for.
@@ -145,7 +153,11 @@ fn fold(
         return Ok((state, Shrinking::skipped(skip, job)));
     }
     let is_rebuild = demands.only_rebuild(reason);
-    let told_reason = if is_rebuild { FoldReason::ClientEdit } else { reason };
+    let told_reason = match reason {
+        _ if demands.is_last_resort() => FoldReason::LastResort,
+        _ if is_rebuild => FoldReason::ClientEdit,
+        reason => reason,
+    };
     announce(context, &state, told_reason, earlier);
 
     let (mut overlay, mut events) = (state.in_force.overlay.clone(), Vec::new());
@@ -156,8 +168,10 @@ fn fold(
     let (inherited, stored_ledger) = inheritance(context, &state, &previous)?;
     let planned = PlannedFold::new(scene, &overlay, inherited, cut)?;
 
-    // A checkpoint that is only written again has nothing new to tell.
-    let is_rewrite = is_rebuild || matches!(demands.orders.demand, Some(Demand::Rewrite { .. }));
+    // A checkpoint that is only written again has nothing new to tell, and one on trial may be withdrawn.
+    let is_rewrite = is_rebuild
+        || demands.is_last_resort()
+        || matches!(demands.orders.demand, Some(Demand::Rewrite { .. }));
     let story = match readiness {
         _ if is_rewrite || planned.cut() <= overlay.cut() => Story::unchanged(previous, None),
         Readiness::OverBudget => Story::unchanged(previous, Some(SummaryFailure::OverBudget)),

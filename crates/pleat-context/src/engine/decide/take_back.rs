@@ -4,6 +4,7 @@ use pleat_core::history::overlay::{EditKind, Overlay};
 use pleat_core::plan::ladder;
 
 use super::branch::PendingOrders;
+use super::last_resort::LastResort;
 use super::{Context, State};
 use crate::Error;
 use crate::log::records::{Answer, Decision, Rewrote, Undo};
@@ -19,12 +20,14 @@ pub(super) struct TakenBack {
     pub(super) ends_the_turn: bool,
     /// Whether an item was pinned that is not whole in the view.
     pub(super) repinned: bool,
+    pub(super) last_resort: Option<LastResort>,
 }
 
 pub(super) fn take_back(
     context: &Context<'_>,
     mut state: State,
     orders: &PendingOrders,
+    last_resort: Option<LastResort>,
 ) -> Result<(State, TakenBack), Error> {
     let undo = state.in_force.undo.clone().filter(|_| orders.unfold);
     if let Some(undo) = &undo {
@@ -36,12 +39,12 @@ pub(super) fn take_back(
         && ladder::remove_thinking(context.scene.chain, overlay);
     let repinned = restore_pinned(overlay, &orders.new_pins);
 
-    let rewrote = match (lost_thinking, undo.is_some() || repinned) {
+    let rewrote = match (lost_thinking, undo.is_some() || repinned || last_resort.is_some()) {
         (true, _) => Some(Rewrote::Thinking),
         (false, unfolded) => unfolded.then_some(Rewrote::Unfold),
     };
     let ends_the_turn = lost_thinking && context.scene.needs_its_thinking();
-    Ok((state, TakenBack { rewrote, unfolded: undo.is_some(), ends_the_turn, repinned }))
+    Ok((state, TakenBack { rewrote, unfolded: undo.is_some(), ends_the_turn, repinned, last_resort }))
 }
 
 /// The decisions from before the latest fold or prune, with the caps, repairs and injections that came since.

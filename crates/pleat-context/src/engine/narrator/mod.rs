@@ -3,6 +3,7 @@
 //! A narrative is stored under an id that its branch hands on, so it is only ever used by a request whose
 //! history it describes.
 
+mod agent_request;
 mod lease;
 mod reserve;
 mod task;

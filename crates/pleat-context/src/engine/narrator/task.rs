@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use pleat_core::dialect::head::Head;
 use pleat_core::dialect::marks::Mark;
-use pleat_core::dialect::summary_request;
+use pleat_core::dialect::{summary_request, ties};
 use pleat_core::history::item::Item;
 use pleat_core::history::overlay::Overlay;
 use pleat_core::plan::ladder::Scene;
 use pleat_core::summary::{self, Brief, SummaryFailure, budget};
 use pleat_core::wire::refusal::{self, Refusal};
 use pleat_core::wire::reply::ReplyReader;
-use pleat_core::{Dialect, Tokens, Usage, history::view};
+use pleat_core::{Tokens, Usage, history::view, text::count};
 
+use super::agent_request::AgentRequest;
 use super::{NarrativeScope, Writer};
 use crate::engine::decide::{DecisionInput, HistoryOwner};
 use crate::engine::profile::ModelProfile;
@@ -32,9 +33,7 @@ const MOST_HALVINGS: usize = 4;
 
 pub(super) struct Task {
     writer: Writer,
-    dialect: Dialect,
-    /// The name that requests give the agent's model.
-    model: String,
+    agent: AgentRequest,
     window: Tokens,
     length: Tokens,
     focus: Option<String>,
@@ -56,7 +55,8 @@ struct CachedView {
     added_mark: Option<Mark<'static>>,
     /// Folded items that no narrative covers, and the room for them.
     uncovered: (Vec<Item>, Tokens),
-    output: Tokens,
+    /// What the prompt leaves of the window.
+    left: Tokens,
     /// About what its prompt will use.
     usage: Usage,
 }
@@ -71,9 +71,10 @@ impl Task {
         writer: Writer,
     ) -> Self {
         let from = scope.previous.as_ref().map_or(0, |previous| previous.covers);
+        let agent = AgentRequest::of(input, profile);
         let cached = match &writer {
-            Writer::Agent(agent) => CachedView::choose(input, profile, scene, overlay, from)
-                .map(|(covers, view)| (covers, Source::View(Box::new(view), Arc::clone(agent)))),
+            Writer::Agent(model) => CachedView::choose(input, profile, scene, overlay, from)
+                .map(|(covers, view)| (covers, Source::View(Box::new(view), Arc::clone(model)))),
             Writer::Summarizer(_) => None,
         };
         let (covers, source) = cached.unwrap_or_else(|| {
@@ -89,9 +90,8 @@ impl Task {
                 },
             )
         });
-        let (model, window, length) =
-            (input.fields.model.clone(), scene.budget.limits.window, scene.budget.summary);
-        Self { writer, dialect: scene.dialect, model, window, length, focus: scope.focus, covers, source }
+        let (window, length) = (scene.budget.limits.window, scene.budget.summary);
+        Self { writer, agent, window, length, focus: scope.focus, covers, source }
     }
 
     /// About what it will cost, in uncached input tokens of the agent's model.
@@ -101,7 +101,13 @@ impl Task {
             Source::Transcript { items, .. } => {
                 let prompt = summary::transcript_size(engine.counter(), items) + INSTRUCTION + self.length;
                 let pieces = prompt.0.div_ceil(self.writers_window().0.max(1));
-                Usage { prompt, output: self.length * pieces, ..Usage::default() }
+                let head = match self.writer {
+                    Writer::Agent(_) => {
+                        self.agent.standalone_head(engine.counter(), self.window).0.tokens(engine.counter()).0
+                    }
+                    Writer::Summarizer(_) => Tokens::ZERO,
+                };
+                Usage { prompt: prompt + head * pieces, output: self.length * pieces, ..Usage::default() }
             }
         };
         match &self.writer {
@@ -128,14 +134,17 @@ impl Task {
         };
         let mut usage = Vec::new();
         let outcome = match &self.source {
-            Source::View(view, agent) => self.ask_agent(&**agent, view.request(engine, &brief), &mut usage),
+            Source::View(view, model) => {
+                let output = self.agent.output_limit(self.length * OUTPUT_HEADROOM, view.left);
+                self.ask_agent(&**model, view.request(engine, &brief, output), &mut usage)
+            }
             Source::Transcript { previous, items } => {
                 self.in_pieces(engine, brief, previous.as_deref(), items, &mut usage)
             }
         };
         let model = match &self.writer {
             Writer::Summarizer(summarizer) => summarizer.model().map(str::to_owned),
-            Writer::Agent(_) => Some(self.model.clone()),
+            Writer::Agent(_) => Some(self.agent.fields.model.clone()),
         };
         Narration { outcome, covers: self.covers, at: engine.now(), model, usage }
     }
@@ -150,17 +159,33 @@ impl Task {
     ) -> Result<String, SummaryFailure> {
         let mut window = self.writers_window();
         let mut pass = |window: Tokens| {
-            let (counter, brief) = (engine.counter(), brief.within(window));
+            let counter = engine.counter();
+            let (head, window) = match self.writer {
+                Writer::Agent(_) => self.agent.standalone_head(counter, window),
+                Writer::Summarizer(_) => (self.agent.head.clone(), window),
+            };
+            let brief = brief.within(window);
             let output = (brief.length * OUTPUT_HEADROOM).min(window / 5).max(brief.length);
             let piece =
                 (summary::chunk_size(counter, &brief, window) - (output - brief.length)).max(window / 8);
             let mut story = previous.map(str::to_owned);
             for transcript in summary::transcripts(counter, items.iter().map(Item::message), piece) {
-                story = Some(self.ask(
-                    summary::chunk_prompt(&brief, story.as_deref(), &transcript),
-                    output,
-                    usage,
-                )?);
+                let prompt = summary::chunk_prompt(&brief, story.as_deref(), &transcript);
+                story = Some(match &self.writer {
+                    Writer::Agent(model) => {
+                        let left =
+                            (window - summary::with_margin(count::tokens(counter, &prompt))).max(output);
+                        let output = self.agent.output_limit(output, left);
+                        let body =
+                            summary_request::build(&head.envelope, head.items.clone(), None, &prompt, output);
+                        self.ask_agent(&**model, body.into_bytes(), usage)?
+                    }
+                    Writer::Summarizer(summarizer) => {
+                        let answer = summarizer.summarize(&SummaryRequest { prompt, max_output: output })?;
+                        usage.extend(answer.usage);
+                        summary::accept_text(&answer.text)?
+                    }
+                });
             }
             story.ok_or(SummaryFailure::Empty)
         };
@@ -175,33 +200,13 @@ impl Task {
         pass(window)
     }
 
-    fn ask(
-        &self,
-        prompt: String,
-        max_output: Tokens,
-        usage: &mut Vec<Usage>,
-    ) -> Result<String, SummaryFailure> {
-        match &self.writer {
-            Writer::Agent(agent) => self.ask_agent(
-                &**agent,
-                summary::request_body(self.dialect, &self.model, &prompt, max_output),
-                usage,
-            ),
-            Writer::Summarizer(summarizer) => {
-                let answer = summarizer.summarize(&SummaryRequest { prompt, max_output })?;
-                usage.extend(answer.usage);
-                summary::accept_text(&answer.text)
-            }
-        }
-    }
-
     fn ask_agent(
         &self,
         agent: &dyn AgentModel,
         body: Vec<u8>,
         usage: &mut Vec<Usage>,
     ) -> Result<String, SummaryFailure> {
-        let mut reader = ReplyReader::new(self.dialect, false).keeping_text();
+        let mut reader = ReplyReader::new(self.agent.head.envelope.dialect(), false).keeping_text();
         reader.feed(&agent.call(body)?);
         let reply = reader.finish();
         usage.extend(reply.usage);
@@ -237,7 +242,7 @@ impl CachedView {
         })
     }
 
-    /// The first `len` items under `overlay`, if they leave room for the instruction and the narrative.
+    /// The first `len` items under `overlay`, if an instruction may follow them, and there is room for it and the narrative.
     fn of(
         input: &DecisionInput<'_>,
         scene: &Scene<'_>,
@@ -248,9 +253,10 @@ impl CachedView {
         let (chain, budget) = (scene.chain.prefix(len), &scene.budget);
         let size = Scene { chain, ..*scene }.size(overlay);
         let left = budget.limits.window - size.tokens - scene.gauge.piece(INSTRUCTION);
-        let thinking = input.fields.thinking_budget.unwrap_or_default();
-        let output = (budget.summary * OUTPUT_HEADROOM + thinking).min(left);
-        if output < budget.summary.scaled(1.25) || !budget.fits_the_wire(size) {
+        if left < budget.summary.scaled(1.25)
+            || !budget.fits_the_wire(size)
+            || ties::awaits_server_tool(chain.items())
+        {
             return None;
         }
         let uncovered = covered.max(overlay.cut().saturating_sub(MOST_UNCOVERED))..overlay.cut();
@@ -280,16 +286,16 @@ impl CachedView {
                 cache_read: size.tokens.scaled(cached_share),
                 ..Usage::default()
             },
-            output: output.min(left - taken),
+            left: left - taken,
         })
     }
 
-    fn request(&self, engine: &Engine, brief: &Brief<'_>) -> Vec<u8> {
+    fn request(&self, engine: &Engine, brief: &Brief<'_>, output: Tokens) -> Vec<u8> {
         let (uncovered, room) = &self.uncovered;
         let uncovered: Vec<_> = uncovered.iter().map(Item::message).collect();
         let instruction = summary::instruction(engine.counter(), brief, &uncovered, *room);
         let mark = view::first_mark(self.marked.as_slice()).or(self.added_mark);
-        summary_request::build(&self.head.envelope, self.items.clone(), mark, &instruction, self.output)
+        summary_request::build(&self.head.envelope, self.items.clone(), mark, &instruction, output)
             .into_bytes()
     }
 }

@@ -108,7 +108,7 @@ fn only_what_the_person_typed_counts_as_typed() {
 
 #[test]
 fn typed_text_can_share_an_item_with_results_reminders_and_images() {
-    let image = Part::Media(Media { kind: MediaKind::Image, encoded_bytes: 9, pixels: None });
+    let image = Part::Media(Media { kind: MediaKind::Image, encoded_bytes: 9, pixels: None, pages: None });
     let reminder = Part::Text("<system-reminder>x</system-reminder>".to_owned());
     let parts = vec![result("output"), reminder, Part::Text("see this".to_owned()), image];
     assert_eq!(typed_text(None, &Message { role: Role::Tool, parts }).as_deref(), Some("see this\n[image]"));

@@ -3,16 +3,18 @@
 use super::Chat;
 use crate::Tokens;
 use crate::dialect::edit::Replacement;
-use crate::dialect::format::{HistoryRules, ItemFormat};
+use crate::dialect::format::{HistoryRules, ItemFormat, TieFormat};
+use crate::dialect::typed::media::LooseContent;
 use crate::dialect::typed::{self, blocks, content, openai};
-use crate::history::item::{Dependence, Item};
-use crate::history::message::{Call, Media, Message, Part, Role};
+use crate::history::item::Item;
+use crate::history::message::{Call, Media, MediaKind, Message, Part, Role};
 use crate::text::count::media;
 use crate::wire::json::{Json, Object, quote};
 
 /// The fields that are read, or that only repeat or annotate those.
-const KNOWN_FIELDS: [&str; 7] = [
+const KNOWN_FIELDS: [&str; 8] = [
     "annotations",
+    "audio",
     "content",
     "function_call",
     "reasoning",
@@ -50,16 +52,13 @@ impl ItemFormat for Chat {
         }
         let reasoning = ["reasoning_content", "reasoning"].iter().find_map(|name| item.get(name)?.as_str());
         let thinking = reasoning.map(|text| Part::Thinking { text: text.into_owned(), opaque_bytes: 0 });
-        let content = blocks::parts(item.get("content"), |_| None);
+        let mut content = blocks::parts(item.get("content"), |_| None);
+        content.extend(item.get("audio").into_iter().flat_map(speech));
         let calls = item.elements("tool_calls").chain(item.get("function_call")).map(call);
         Message {
             role,
             parts: thinking.into_iter().chain(content).chain(calls).chain(unknown_fields(item)).collect(),
         }
-    }
-
-    fn dependence(&self, _item: &Object<'_>) -> Dependence {
-        Dependence::None
     }
 
     fn setting(&self, item: &Item) -> Option<String> {
@@ -88,13 +87,22 @@ impl ItemFormat for Chat {
     }
 }
 
+impl TieFormat for Chat {}
+
 /// A server that knows a field may show it to its model, so a long text in one must not count for nothing.
-fn unknown_fields(item: &Object<'_>) -> Option<Part> {
+fn unknown_fields(item: &Object<'_>) -> Vec<Part> {
     let others =
         item.iter().filter(|(name, value)| value.raw().len() > SHORT_FIELD && !KNOWN_FIELDS.contains(name));
     let is_opaque = |name: &str| name.contains("signature") || name.contains("encrypted");
-    let texts: Vec<_> = others.flat_map(|(_, value)| value.strings(is_opaque)).collect();
-    (!texts.is_empty()).then(|| Part::Other { kind: "fields".to_owned(), text: texts.join("\n") })
+    let found = LooseContent::within(others.map(|(_, value)| value), is_opaque);
+    if found.is_empty() { Vec::new() } else { found.into_parts("fields") }
+}
+
+/// A reply that was spoken: what it says, and the recording.
+fn speech(audio: Json<'_>) -> [Part; 2] {
+    let audio = audio.object();
+    let transcript = Part::Other { kind: "audio".to_owned(), text: audio.text("transcript").into_owned() };
+    [transcript, Part::Media(Media::from_base64(MediaKind::Audio, &audio.text("data")))]
 }
 
 fn call(call: Json<'_>) -> Part {

@@ -1,13 +1,11 @@
 //! The items of Messages.
 
-use std::collections::HashSet;
-
 use super::Messages;
 use crate::Tokens;
 use crate::dialect::edit::Replacement;
 use crate::dialect::format::{HistoryRules, ItemFormat};
 use crate::dialect::typed::{self, blocks, content};
-use crate::history::item::{Dependence, Item};
+use crate::history::item::Item;
 use crate::history::message::{Call, Media, Message, Part, Role};
 use crate::text::count::media::{self, ImageSize};
 use crate::wire::json::{Json, Object, map_elements, quote};
@@ -31,10 +29,6 @@ impl ItemFormat for Messages {
         let parts = blocks::parts(item.get("content"), own_block);
         let answers = parts.iter().any(|part| matches!(part, Part::Result(_)));
         Message { role: if answers { Role::Tool } else { blocks::role(&item.text("role")) }, parts }
-    }
-
-    fn dependence(&self, item: &Object<'_>) -> Dependence {
-        if ends_earlier_server_call(item) { Dependence::ServerCall } else { Dependence::None }
     }
 
     fn setting(&self, item: &Item) -> Option<String> {
@@ -99,16 +93,6 @@ fn own_block(block: &Object<'_>) -> Option<Part> {
         },
         _ => return None,
     })
-}
-
-/// A server tool that ran beside a client's tool delivers its result in the next assistant message.
-fn ends_earlier_server_call(item: &Object<'_>) -> bool {
-    if item.text("role") != "assistant" {
-        return false;
-    }
-    let blocks: Vec<_> = item.elements("content").map(Json::object).collect();
-    let started: HashSet<_> = blocks.iter().map(|block| block.text("id")).collect();
-    blocks.iter().any(|block| block.has("tool_use_id") && !started.contains(&block.text("tool_use_id")))
 }
 
 /// Claude 4.7 and later.

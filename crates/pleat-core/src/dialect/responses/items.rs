@@ -5,8 +5,8 @@ use crate::Tokens;
 use crate::dialect::edit::Replacement;
 use crate::dialect::format::{HistoryRules, ItemFormat};
 use crate::dialect::typed::{blocks, content, openai};
-use crate::history::item::{Dependence, Item};
-use crate::history::message::{Call, Media, Message, Part, Role};
+use crate::history::item::Item;
+use crate::history::message::{Call, Media, MediaKind, Message, Part, Role};
 use crate::text::count::media;
 use crate::wire::json::{Json, Object, array, quote};
 
@@ -28,30 +28,27 @@ impl ItemFormat for Responses {
 
     fn read(&self, item: &Object<'_>) -> Message {
         let kind = item.text("type");
-        let (role, part) = match &*kind {
+        let (role, parts) = match &*kind {
             "message" | "" if item.has("role") => {
                 let role = Some(blocks::role(&item.text("role"))).filter(|role| *role != Role::Tool);
                 let parts = blocks::parts(item.get("content"), |_| None);
                 return Message { role: role.unwrap_or(Role::User), parts };
             }
-            "reasoning" => (Role::Assistant, reasoning(item)),
+            "reasoning" => (Role::Assistant, vec![reasoning(item)]),
             "additional_tools" | "configuration_update" | "compaction" | "compaction_trigger" => {
                 (Role::System, blocks::other(item))
             }
-            "mcp_approval_request" => (Role::Assistant, call(item, "id")),
-            "mcp_approval_response" => (Role::Tool, result(item, "approval_request_id")),
+            "image_generation_call" => (Role::Assistant, generated_image(item)),
+            "mcp_approval_request" => (Role::Assistant, vec![call(item, "id")]),
+            "mcp_approval_response" => (Role::Tool, vec![result(item, "approval_request_id")]),
+            _ if is_run_by_server(item) => (Role::Assistant, blocks::other(item)),
             _ if kind.ends_with("_output") => {
-                (Role::Tool, result(item, if item.has("call_id") { "call_id" } else { "id" }))
+                (Role::Tool, vec![result(item, if item.has("call_id") { "call_id" } else { "id" })])
             }
-            _ if item.has("call_id") => (Role::Assistant, call(item, "call_id")),
+            _ if item.has("call_id") => (Role::Assistant, vec![call(item, "call_id")]),
             _ => (Role::Assistant, blocks::other(item)),
         };
-        Message { role, parts: vec![part] }
-    }
-
-    fn dependence(&self, item: &Object<'_>) -> Dependence {
-        let is_reference = item.text("type") == "item_reference" || !(item.has("type") || item.has("role"));
-        if is_reference { Dependence::Provider } else { Dependence::None }
+        Message { role, parts }
     }
 
     fn setting(&self, item: &Item) -> Option<String> {
@@ -60,7 +57,7 @@ impl ItemFormat for Responses {
         let fields = object.iter().filter(|(name, _)| *name != "id");
         match &*kind {
             "additional_tools" => Some(fields.map(|(_, value)| value.raw()).collect()),
-            "configuration_update" => Some(fields.map(|(name, _)| name).collect()),
+            "configuration_update" => Some(fields.flat_map(updated).collect::<Vec<_>>().join(" ")),
             "compaction" => Some(kind.into_owned()),
             _ => openai::setting_tag(item),
         }
@@ -106,6 +103,30 @@ impl ItemFormat for Responses {
             _ => content::replace_result::<Self>(&item, "output", &new),
         }
     }
+}
+
+/// Whether it is the call or the output of a tool that the server ran. Both are then part of the model's reply.
+fn is_run_by_server(item: &Object<'_>) -> bool {
+    let kind = item.text("type");
+    item.text("execution") == "server"
+        || kind.starts_with("clock_call")
+        || (kind == "tool_search_output" && !item.has("call_id"))
+}
+
+/// What one field of a `configuration_update` sets. Tools that are added or removed add up, so there the value counts.
+fn updated((field, value): (&str, Json<'_>)) -> Vec<String> {
+    let setting = |(name, value): (&str, Json<'_>)| match name {
+        "add" | "remove" => format!("{field}.{name}={}", value.raw()),
+        _ => format!("{field}.{name}"),
+    };
+    value.object().iter().map(setting).collect()
+}
+
+fn generated_image(item: &Object<'_>) -> Vec<Part> {
+    let prompt =
+        Part::Other { kind: item.text("type").into_owned(), text: item.text("revised_prompt").into_owned() };
+    // Without its data, the provider takes the image from its own storage.
+    vec![prompt, Part::Media(Media::from_base64(MediaKind::Image, &item.text("result")))]
 }
 
 fn reasoning(item: &Object<'_>) -> Part {

@@ -3,6 +3,7 @@
 mod items;
 mod reply;
 mod request;
+mod ties;
 
 use super::api::{Provider, Purpose, Route};
 use super::format::WireFormat;

@@ -2,15 +2,10 @@
 
 use std::borrow::Cow;
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD;
-
+use super::media::{self, LooseContent};
 use crate::history::item::MAX_DEPTH;
-use crate::history::message::{Media, MediaKind, Part, Role, ToolResult};
+use crate::history::message::{Part, Role, ToolResult};
 use crate::wire::json::{Json, Object, quote, scan};
-
-/// Enough encoded data to reach the size of a JPEG that opens with a thumbnail. A multiple of four.
-const IMAGE_HEADER_BYTES: usize = 128 * 1024;
 
 pub(in crate::dialect) fn role(name: &str) -> Role {
     match name {
@@ -29,21 +24,24 @@ pub(in crate::dialect) fn parts(
     match content {
         None => Vec::new(),
         Some(blocks) if blocks.is_array() => {
-            blocks.elements().map(|block| special(&block.object()).unwrap_or_else(|| part(block))).collect()
+            let read = |block: Json<'_>| {
+                special(&block.object()).map_or_else(|| block_parts(block), |part| vec![part])
+            };
+            blocks.elements().flat_map(read).collect()
         }
-        Some(single) => vec![part(single)],
+        Some(single) => block_parts(single),
     }
 }
 
-fn part(block: Json<'_>) -> Part {
+fn block_parts(block: Json<'_>) -> Vec<Part> {
     if let Some(text) = block.as_str() {
-        return Part::Text(text.into_owned());
+        return vec![Part::Text(text.into_owned())];
     }
     let object = block.object();
     if is_text(&object) {
-        Part::Text(object.text("text").into_owned())
+        vec![Part::Text(object.text("text").into_owned())]
     } else {
-        media(&object).map_or_else(|| other(&object), Part::Media)
+        media::of_block(&object).map_or_else(|| other(&object), |media| vec![Part::Media(media)])
     }
 }
 
@@ -55,14 +53,14 @@ pub(in crate::dialect) fn is_thinking(block: Json<'_>) -> bool {
     matches!(&*block.object().text("type"), "thinking" | "redacted_thinking")
 }
 
-pub(in crate::dialect) fn other(block: &Object<'_>) -> Part {
+/// A block of a type that has no reader of its own: its strings, and any media within it.
+pub(in crate::dialect) fn other(block: &Object<'_>) -> Vec<Part> {
     let is_bookkeeping = |name: &str| {
         matches!(name, "type" | "id" | "status" | "signature" | "cache_control" | "tool_use_id")
             || name.starts_with("encrypted_")
     };
-    let values = block.iter().filter(|(name, _)| !is_bookkeeping(name));
-    let strings: Vec<_> = values.flat_map(|(_, value)| value.strings(is_bookkeeping)).collect();
-    Part::Other { kind: block.text("type").into_owned(), text: strings.join("\n") }
+    let values = block.iter().filter(|(name, _)| !is_bookkeeping(name)).map(|(_, value)| value);
+    LooseContent::within(values, is_bookkeeping).into_parts(&block.text("type"))
 }
 
 pub(in crate::dialect) fn result(id: &str, content: Option<Json<'_>>, is_error: bool) -> ToolResult {
@@ -75,42 +73,6 @@ pub(in crate::dialect) fn result(id: &str, content: Option<Json<'_>>, is_error: 
         }
     }
     ToolResult { id: id.to_owned(), text: texts.join("\n"), media, is_error }
-}
-
-pub(super) fn media(block: &Object<'_>) -> Option<Media> {
-    let kind = match &*block.text("type") {
-        "image" | "image_url" | "input_image" | "computer_screenshot" => MediaKind::Image,
-        // A document given as text is read, and billed, as text.
-        "document" if block.get("source").is_some_and(|source| is_plain_source(&source.object())) => {
-            return None;
-        }
-        "document" | "file" | "input_file" => MediaKind::Document,
-        "input_audio" => MediaKind::Audio,
-        _ => return None,
-    };
-    let data = inline_data(block).unwrap_or_default();
-    let encoded = data.split_once(";base64,").map_or(&*data, |(_, encoded)| encoded);
-    let pixels = if kind == MediaKind::Image { pixels(encoded) } else { None };
-    Some(Media { kind, encoded_bytes: encoded.len(), pixels })
-}
-
-fn is_plain_source(source: &Object<'_>) -> bool {
-    matches!(&*source.text("type"), "text" | "content")
-}
-
-fn inline_data<'a>(block: &Object<'a>) -> Option<Cow<'a, str>> {
-    let holder = ["source", "image_url", "file", "file_data", "input_audio"]
-        .iter()
-        .find_map(|name| block.get(name))?;
-    let inner = holder.object();
-    let data = ["data", "url", "file_data"].iter().find_map(|name| inner.get(name)).unwrap_or(holder);
-    data.as_str().filter(|data| !data.starts_with("http"))
-}
-
-fn pixels(encoded: &str) -> Option<(u32, u32)> {
-    let header = STANDARD.decode(encoded.get(..IMAGE_HEADER_BYTES).unwrap_or(encoded)).ok()?;
-    let size = imagesize::blob_size(&header).ok()?;
-    Some((size.width.try_into().ok()?, size.height.try_into().ok()?))
 }
 
 /// A call's arguments, given as an object or as a string that should hold one.

@@ -1,7 +1,7 @@
 //! Edits of content that is typed blocks.
 
 use super::identity::identity;
-use super::{TypedBlocks, blocks};
+use super::{TypedBlocks, blocks, media};
 use crate::Digest;
 use crate::dialect::edit::Replacement;
 use crate::dialect::format::ContentFormat;
@@ -49,12 +49,16 @@ impl<F: TypedBlocks> ContentFormat for F {
     }
 
     fn replace_strings(&self, item: &Item, change: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+        let is_generated_image = item.json().object().text("type") == "image_generation_call";
         json::map_strings(item.json(), "input", &mut |name, text| match name {
             "type" | "role" | "name" | "signature" | "encrypted_content" | "media_type" | "id"
             | "call_id" | "tool_call_id" | "tool_use_id" => None,
             // Encoded media may hold any run of letters by chance.
             "data" => None,
-            "url" | "image_url" | "file_data" if text.starts_with("data:") => None,
+            "result" if is_generated_image => None,
+            "url" | "image_url" | "audio_url" | "video_url" | "file_data" if text.starts_with("data:") => {
+                None
+            }
             // JSON within a string: its own escapes must not hide the text.
             "arguments" => match validate(text.as_bytes()) {
                 Ok(inner) => json::map_strings(inner, "", &mut |_, text| change(text)),
@@ -94,7 +98,7 @@ fn replace_media_in<F: TypedBlocks>(
     let field = ["content", "output"].into_iter().find(|name| holder.has(name))?;
     let content = map_elements(holder.get(field)?, |block| {
         let block = block.object();
-        match blocks::media(&block) {
+        match media::of_block(&block) {
             Some(media) => Some(blocks::text_block(F::TEXT_TYPE, &replace(&media)?)),
             None => replace_media_in::<F>(&block, replace),
         }
@@ -102,23 +106,29 @@ fn replace_media_in<F: TypedBlocks>(
     Some(holder.with(field, &content))
 }
 
-/// `result` with `new` in place of the content in its `field`. `None` if it has none.
+/// `result` with `new` in place of the content in its `field`. `None` if it has none, or none that text may replace.
 pub(in crate::dialect) fn replace_result<F: TypedBlocks>(
     result: &Object<'_>,
     field: &str,
     new: &Replacement,
 ) -> Option<String> {
+    let old = result.get(field).filter(|old| takes_text(*old))?;
     let keeps_media = matches!(new, Replacement::Text(_));
-    // A tool reference is what keeps a deferred tool callable.
     let stays = |block: &Object<'_>| {
-        block.text("type") == "tool_reference" || (keeps_media && blocks::media(block).is_some())
+        block.text("type") == "browser_state" || (keeps_media && media::of_block(block).is_some())
     };
-    let kept: Vec<_> =
-        result.get(field)?.elements().filter(|block| stays(&block.object())).map(Json::raw).collect();
+    let kept: Vec<_> = old.elements().filter(|block| stays(&block.object())).map(Json::raw).collect();
     let content = if kept.is_empty() {
         quote(new.text())
     } else {
         array([blocks::text_block(F::TEXT_TYPE, new.text()).as_str()].into_iter().chain(kept))
     };
     Some(result.with(field, &content))
+}
+
+/// A tool reference keeps a deferred tool callable, and may have no text beside it. Nor may the state of a browser,
+/// where that is the whole answer. And an object has a schema of its own.
+fn takes_text(content: Json<'_>) -> bool {
+    let kinds: Vec<_> = content.elements().map(|block| block.object().text("type")).collect();
+    !(content.is_object() || kinds == ["browser_state"] || kinds.iter().any(|kind| kind == "tool_reference"))
 }

@@ -17,7 +17,7 @@ const LEAST_THINKING: u64 = 1_024;
 const HOSTED_TYPES: [&str; 6] =
     ["web_search", "web_fetch", "file_search", "code_interpreter", "code_execution", "mcp"];
 
-/// Fields that would make the reply something other than one plain text.
+/// Fields that would make the reply something other than one plain text, or have the provider keep it.
 const REPLY_SHAPING: &[&str] = &[
     "audio",
     "background",
@@ -33,9 +33,11 @@ const REPLY_SHAPING: &[&str] = &[
     "output_format",
     "prediction",
     "response_format",
+    "resumption",
     "stop",
     "stop_sequences",
     "structured_outputs",
+    "thread",
 ];
 
 /// What `envelope` asks for. `retention` is the lifetime that it gives cache entries for which it states no other.
@@ -48,6 +50,7 @@ pub(in crate::dialect) fn read(envelope: &Envelope, items: &[Item], retention: O
         streamed: body.get("stream").is_some_and(Json::is_true),
         thinking_budget: thinking_budget(body).map(Tokens),
         continues_on_server: body.has("previous_response_id") || body.has("conversation") || continues_thread,
+        resumes_a_reply: body.get("resumption").is_some_and(|resumption| resumption.get("token").is_some()),
         asks_for_compaction: asks_for_compaction(body),
         has_hosted_tools: *envelope.findings().has_hosted_tools.get_or_init(|| has_hosted_tools(body)),
         cache_lifetime: cache_lifetime(body, items, retention),

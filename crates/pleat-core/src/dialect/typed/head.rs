@@ -10,6 +10,20 @@ use crate::wire::request::Envelope;
 const PROMPT_FIELDS: [&str; 2] = ["system", "instructions"];
 /// A response schema reaches the model as a tool's does.
 const TOOL_FIELDS: [&str; 4] = ["tools", "functions", "response_format", "text"];
+/// Of no use to a request that stands apart from its conversation, or refused there.
+const CONVERSATION_FIELDS: [&str; 11] = [
+    "cache_control",
+    "container",
+    "context_management",
+    "function_call",
+    "functions",
+    "max_tool_calls",
+    "mcp_servers",
+    "parallel_tool_calls",
+    "tool_choice",
+    "tools",
+    "web_search_options",
+];
 const SECRET_FIELDS: [&str; 4] = ["authorization", "authorization_token", "headers", "api_key"];
 
 impl<F: TypedBlocks> HeadFormat for F {
@@ -35,6 +49,13 @@ impl<F: TypedBlocks> HeadFormat for F {
     fn tool_names(&self, head: &Head) -> Vec<String> {
         let holders = head.items.iter().map(|item| item.json().object()).chain([head.envelope.members()]);
         holders.flat_map(|holder| holder.elements("tools")).flat_map(names_of).collect()
+    }
+
+    fn standalone(&self, envelope: &Envelope, keeps_prompt: bool) -> Envelope {
+        let prompt = PROMPT_FIELDS.into_iter().filter(|_| !keeps_prompt);
+        envelope.edited(
+            &CONVERSATION_FIELDS.into_iter().chain(prompt).map(|name| (name, None)).collect::<Vec<_>>(),
+        )
     }
 
     fn without_credentials(&self, envelope: &Envelope) -> Option<Envelope> {

@@ -9,6 +9,7 @@ pub(super) mod fields;
 mod head;
 mod identity;
 pub(super) mod marks;
+pub(super) mod media;
 pub(super) mod openai;
 pub(super) mod reply;
 

@@ -67,8 +67,15 @@ fn has_text(item: &Item) -> bool {
 }
 
 pub(in crate::dialect) fn text_only(envelope: &Envelope) -> Envelope {
-    let has_tools = envelope.members().elements("tools").next().is_some();
-    fields::text_only(envelope, has_tools.then_some(("tool_choice", Some(r#""none""#))))
+    let body = envelope.members();
+    // Anthropic drops the cache when `tool_choice` changes, also behind a gateway. There only a forced call is lifted.
+    let is_claude = body.text("model").to_lowercase().contains("claude") || body.has("cache_control");
+    let is_forced = |choice: Json<'_>| choice.is_object() || choice.raw() == r#""required""#;
+    let change = match is_claude {
+        true => body.get("tool_choice").is_some_and(is_forced).then_some(None),
+        false => body.elements("tools").next().map(|_| Some(r#""none""#)),
+    };
+    fields::text_only(envelope, change.map(|choice| ("tool_choice", choice)))
 }
 
 /// An overflow names the `history_field` as the parameter at fault.

@@ -5,6 +5,8 @@ mod replies;
 mod server_tools;
 mod tool_pairs;
 
+use std::ops::RangeInclusive;
+
 use crate::history::chain::Chain;
 use crate::history::message::Role;
 
@@ -23,13 +25,16 @@ impl Cut {
 pub struct Cuts<'a> {
     chain: Chain<'a>,
     from: usize,
-    pairs: tool_pairs::Pairs,
+    /// For each position from `from` on, whether it is tied to an item before it.
+    is_tied: Vec<bool>,
 }
 
 impl<'a> Cuts<'a> {
     /// The cuts of `chain`, which was last cut at `from`.
     pub fn new(chain: Chain<'a>, from: usize) -> Self {
-        Self { chain, from, pairs: tool_pairs::Pairs::of(chain.items(), from) }
+        let items = chain.items().get(from..).unwrap_or_default();
+        let spans = [tool_pairs::spans(items), server_tools::spans(items)].concat();
+        Self { chain, from, is_tied: inside_any(&spans, items.len()) }
     }
 
     /// The cut that folds nothing more.
@@ -56,10 +61,24 @@ impl<'a> Cuts<'a> {
     fn allows(&self, position: usize) -> bool {
         let items = self.chain.items();
         replies::allows(items, position)
-            && self.pairs.allows(position)
-            && server_tools::allows(items, position)
+            && !self.is_tied[position - self.from]
             && commands::allows(items, position)
     }
+}
+
+/// For each of `len` indexes, whether a cut there would part one of `spans`.
+fn inside_any(spans: &[RangeInclusive<usize>], len: usize) -> Vec<bool> {
+    let mut ends = vec![0; len];
+    for span in spans {
+        ends[*span.start()] = ends[*span.start()].max(*span.end());
+    }
+    let mut reach = 0;
+    let is_inside = |(index, end): (usize, usize)| {
+        let is_inside = index > 0 && reach >= index;
+        reach = reach.max(end);
+        is_inside
+    };
+    ends.into_iter().enumerate().map(is_inside).collect()
 }
 
 #[cfg(test)]

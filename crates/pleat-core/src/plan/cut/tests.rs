@@ -9,8 +9,20 @@ fn item(word: &str) -> Item {
         "call" => (Dialect::Responses, format!(r#"{{"type":"function_call","call_id":"{id}"}}"#)),
         "result" => (Dialect::Responses, format!(r#"{{"type":"function_call_output","call_id":"{id}"}}"#)),
         "reasoning" => (Dialect::Responses, r#"{"type":"reasoning"}"#.to_owned()),
-        "fetched" => {
-            let block = r#"{"type":"web_fetch_tool_result","tool_use_id":"s"}"#;
+        "program" => (Dialect::Responses, r#"{"type":"program","call_id":"p"}"#.to_owned()),
+        "its_call" => (
+            Dialect::Responses,
+            format!(r#"{{"type":"function_call","call_id":"{id}","caller":{{"caller_id":"p"}}}}"#),
+        ),
+        "search" => (Dialect::Responses, r#"{"type":"tool_search_call","execution":"server"}"#.to_owned()),
+        "found" => {
+            (Dialect::Responses, r#"{"type":"tool_search_output","id":"t","call_id":null}"#.to_owned())
+        }
+        "fetch" | "fetched" => {
+            let block = match kind {
+                "fetch" => r#"{"type":"server_tool_use","id":"s"}"#,
+                _ => r#"{"type":"web_fetch_tool_result","tool_use_id":"s"}"#,
+            };
             (Dialect::Messages, format!(r#"{{"role":"assistant","content":[{block}]}}"#))
         }
         role => (Dialect::Responses, format!(r#"{{"role":"{role}","content":"text"}}"#)),
@@ -61,5 +73,11 @@ fn a_system_message_stays_with_the_turn_before_it() {
 
 #[test]
 fn a_server_tool_stays_with_its_result() {
-    check("user | call:a result:a fetched | user");
+    check("user | fetch call:a result:a fetched | user");
+    check("user | reasoning search found call:a result:a | assistant");
+}
+
+#[test]
+fn a_running_program_stays_with_its_calls() {
+    check("user | program its_call:a result:a its_call:b result:b");
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::Scene;
 use crate::checkpoint::{is_command_output, is_shell_report};
 use crate::dialect::edit::{self, Replacement};
+use crate::dialect::ties;
 use crate::history::item::Item;
 use crate::history::message::{Role, ToolResult};
 use crate::history::overlay::{EditKind, Overlay};
@@ -52,8 +53,9 @@ pub(super) fn batch(
     if scene.size_at(overlay, positions.clone()).tokens <= total {
         return 0;
     }
-    let messages =
-        positions.clone().flat_map(|position| overlay.shown(scene.chain, position)).map(Item::message);
+    let for_the_model =
+        positions.clone().filter(|position| !ties::is_program_input(scene.chain.items(), *position));
+    let messages = for_the_model.flat_map(|position| overlay.shown(scene.chain, position)).map(Item::message);
     let sizes = messages
         .flat_map(|message| message.results().map(|result| size_of(scene, &result.text)).collect::<Vec<_>>());
     let Some(each) = fair_share(sizes.collect(), total) else { return 0 };
@@ -87,7 +89,7 @@ fn results(scene: &Scene<'_>, overlay: &mut Overlay, position: usize, each: Toke
         let whole = originals.get(&shown.id).copied().unwrap_or(shown);
         clipped(scene, position, &whole.text, each).map(Replacement::Text)
     };
-    !scene.is_pinned(position)
+    scene.may_shorten(position)
         && overlay.change(scene.chain, position, EditKind::Cap, |item| edit::replace_results(item, &mut cap))
 }
 

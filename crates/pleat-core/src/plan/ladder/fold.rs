@@ -215,11 +215,10 @@ impl<'a> PlannedFold<'a> {
         }
 
         for position in span.clone().filter(|position| !scene.chain.sent(*position).is_empty()) {
-            if let Some(subject) = subject(position) {
-                let shown = self.shrunk.overlay.shown(scene.chain, position).iter();
-                self.carried.retain(|earlier| earlier.subject != subject);
-                self.carried.extend(shown.map(|item| Carried { subject, item: marks::stripped(item) }));
-            }
+            let shown = self.shrunk.overlay.shown(scene.chain, position).iter();
+            let later: Vec<_> = shown.flat_map(|item| standing::carried(item, subject(position))).collect();
+            self.carried.retain(|earlier| later.iter().all(|later| later.subject != earlier.subject));
+            self.carried.extend(later);
         }
         self.cut = span.end;
     }

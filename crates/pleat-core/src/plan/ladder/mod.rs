@@ -103,6 +103,13 @@ pub fn readmit(scene: &Scene<'_>, overlay: &mut Overlay, from: usize) {
     repair::rewritten_view(scene, overlay);
 }
 
+/// The overlay that shows the history as it came, if that fits. It mends only what no provider would read.
+pub fn as_it_came(scene: &Scene<'_>) -> Option<Overlay> {
+    let mut overlay = Overlay::default();
+    repair::lone_surrogates(scene, &mut overlay, 0..scene.chain.len());
+    scene.budget.fits(scene.rewritten().size(&overlay)).then_some(overlay)
+}
+
 /// Decides whether the view must shrink, and how.
 pub fn plan(scene: &Scene<'_>, overlay: &Overlay, circumstances: &Circumstances) -> Result<Step, DoesNotFit> {
     let reason = match reason_to_shrink(scene, overlay, circumstances) {

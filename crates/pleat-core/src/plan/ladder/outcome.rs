@@ -127,6 +127,8 @@ named! {
         Ordered = "ordered",
         /// The client edited something that the checkpoint stands for, so that was written again.
         ClientEdit = "client_edit",
+        /// The provider refused it as invalid, so all of it was folded.
+        LastResort = "last_resort",
     }
 }
 

@@ -19,11 +19,12 @@ pub(super) fn old_results(scene: &Scene<'_>, overlay: &mut Overlay) -> usize {
     let mut pruned = 0;
     for position in candidates(scene, overlay) {
         overlay.change(scene.chain, position, EditKind::Prune, |item| {
-            edit::replace_results(item, |result| {
-                let stub = result_stub(scene, position, result)?;
-                pruned += 1;
-                Some(Replacement::Whole(stub))
-            })
+            let stub = |result: &ToolResult| result_stub(scene, position, result).map(Replacement::Whole);
+            let stubbed = edit::replace_results(item, stub)?;
+            // Some results cannot take the stub that they are offered.
+            let (before, after) = (item.message(), stubbed.message());
+            pruned += before.results().zip(after.results()).filter(|(before, after)| before != after).count();
+            Some(stubbed)
         });
         if scene.chain.items()[position].role() == Role::User {
             pruned += media(scene, overlay, position, |_| true);
@@ -61,7 +62,7 @@ fn candidates(scene: &Scene<'_>, overlay: &Overlay) -> Vec<usize> {
     let mut newer = Tokens::ZERO;
     let is_old = |position: &usize| {
         newer += scene.weight_at(overlay, *position);
-        newer > scene.budget.protected_results && *position < end && !scene.is_pinned(*position)
+        newer > scene.budget.protected_results && *position < end && scene.may_shorten(*position)
     };
     (overlay.first_apart()..scene.chain.len()).rev().filter(holds_output).filter(is_old).collect()
 }

@@ -24,13 +24,7 @@ pub(super) fn new_items(scene: &Scene<'_>, overlay: &mut Overlay, new: usize) {
     if overlay.is_empty() {
         return;
     }
-    for position in new..chain.len() {
-        if is_late(chain, overlay, position) {
-            overlay.change(chain, position, EditKind::Repair, |item| {
-                Some(edit::user_text(scene.dialect, &format!("{ARRIVED_LATE}\n{}", item.message().text())))
-            });
-        }
-    }
+    late_results(chain, overlay, new);
 }
 
 pub(super) fn lone_surrogates(scene: &Scene<'_>, overlay: &mut Overlay, positions: Range<usize>) {
@@ -44,23 +38,49 @@ pub(super) fn lone_surrogates(scene: &Scene<'_>, overlay: &mut Overlay, position
     }
 }
 
-/// Whether the item answers only calls that were folded away or given up on, which makes it an orphan.
-fn is_late(chain: Chain<'_>, overlay: &Overlay, position: usize) -> bool {
-    let is_orphan = |id: &CallId| {
-        let mut earlier =
-            (overlay.cut()..position).rev().flat_map(|at| overlay.shown(chain, at).iter().rev());
-        earlier
-            .find(|item| item.calls().contains(id) || item.answers().contains(id))
-            .is_none_or(|item| item.role() == Role::Tool)
-    };
-    let answers = overlay.shown(chain, position).first().map_or(&[][..], Item::answers);
-    !answers.is_empty() && answers.iter().all(is_orphan)
+/// Turns the results from position `from` on into text, where their calls were folded away or given up on.
+fn late_results(chain: Chain<'_>, overlay: &mut Overlay, from: usize) {
+    for position in from..chain.len() {
+        let answers = overlay.shown(chain, position).first().map_or(&[][..], Item::answers);
+        let late: Vec<_> =
+            answers.iter().copied().filter(|id| !is_awaited(chain, overlay, position, id)).collect();
+        if !late.is_empty() {
+            overlay.change(chain, position, EditKind::Repair, |item| {
+                item.answers()
+                    .iter()
+                    .any(|id| late.contains(id))
+                    .then(|| edit::results_as_text(item, &late, ARRIVED_LATE))?
+            });
+        }
+    }
+}
+
+/// Whether the view before `position` has the call `id`, and no final result for it.
+fn is_awaited(chain: Chain<'_>, overlay: &Overlay, position: usize, id: &CallId) -> bool {
+    let mut earlier = (overlay.cut()..position).rev().flat_map(|at| overlay.shown(chain, at).iter().rev());
+    let ends_it = |item: &Item| item.answers().contains(id) && !item.ties().leaves_running.contains(id);
+    earlier
+        .find(|item| item.calls().contains(id) || ends_it(item))
+        .is_some_and(|item| item.role() != Role::Tool)
+}
+
+/// A citation names its source by that one's place in the request, so it holds only for the view that the model saw.
+fn remove_citations(chain: Chain<'_>, overlay: &mut Overlay) {
+    for position in (overlay.first_apart()..chain.len()).filter(|at| chain.items()[*at].ties().has_citations)
+    {
+        overlay.change(chain, position, EditKind::Repair, edit::without_citations);
+    }
 }
 
 /// Keeps a view valid after something in it changed that the provider had seen.
 pub(super) fn rewritten_view(scene: &Scene<'_>, overlay: &mut Overlay) {
     lone_surrogates(scene, overlay, overlay.first_apart()..scene.chain.len());
     separate_user_turns(scene, overlay);
+    remove_citations(scene.chain, overlay);
+    // A cut may part a call that was left running from its later results.
+    if scene.chain.items()[..overlay.cut()].iter().any(|item| !item.ties().leaves_running.is_empty()) {
+        late_results(scene.chain, overlay, overlay.first_apart());
+    }
     // Calls that end the history may yet be answered by the client.
     let waiting = scene.chain.items().iter().rev().take_while(|item| item.role() == Role::Assistant).count();
     answer_open_calls(scene.chain.prefix(scene.chain.len() - waiting), overlay);

@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::checkpoint::{Recall, ToolShapes};
+use crate::dialect::ties;
 use crate::history::chain::Chain;
 use crate::history::item::{CallId, Item};
 use crate::history::message::{Call, Role};
 use crate::history::overlay::Overlay;
+use crate::history::view::{self, Source};
 use crate::plan::budget::{Budget, Size};
 use crate::plan::gauge::Gauge;
 use crate::plan::settings::Settings;
 use crate::text::count::{self, TokenCounter};
-use crate::{Dialect, Tokens, history::view};
+use crate::{Dialect, Tokens};
 
 /// One request, with all that is needed to measure and to edit it.
 #[derive(Clone, Copy)]
@@ -48,8 +50,10 @@ pub struct Scene<'a> {
 impl Scene<'_> {
     /// The size of the view, by pleat's count.
     pub fn counted(&self, overlay: &Overlay) -> Size {
-        let items =
-            view::slots(self.chain, overlay).into_iter().map(|slot| Size::of(slot.item, self.counter));
+        let items = view::slots(self.chain, overlay).into_iter().map(|slot| match slot.source {
+            Source::At(position) => Size::at(self.chain, position, slot.item, self.counter),
+            Source::Checkpoint | Source::Carried => Size::of(slot.item, self.counter),
+        });
         items.sum::<Size>() + self.instructions(overlay) + self.head
     }
 
@@ -78,7 +82,11 @@ impl Scene<'_> {
 
     /// The size of what is shown at `positions`, in the provider's tokens.
     pub(super) fn size_at(&self, overlay: &Overlay, positions: Range<usize>) -> Size {
-        self.size_of(positions.flat_map(|position| overlay.shown(self.chain, position)))
+        let sizes = positions.flat_map(|position| {
+            let shown = overlay.shown(self.chain, position).iter();
+            shown.map(move |item| Size::at(self.chain, position, item, self.counter))
+        });
+        self.gauge.part(sizes.sum())
     }
 
     pub(super) fn weight_at(&self, overlay: &Overlay, position: usize) -> Tokens {
@@ -103,6 +111,11 @@ impl Scene<'_> {
 
     pub(super) fn is_pinned(&self, position: usize) -> bool {
         position < self.settings.protect_first || self.pins.contains(&position)
+    }
+
+    /// Whether the results at `position` may be shortened. A program would fail on them, or go wrong unseen.
+    pub(super) fn may_shorten(&self, position: usize) -> bool {
+        !self.is_pinned(position) && !ties::is_program_input(self.chain.items(), position)
     }
 
     pub(super) fn is_exempt(&self, call: Option<&Call>) -> bool {

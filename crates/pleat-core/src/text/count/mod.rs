@@ -4,6 +4,7 @@
 
 pub(crate) mod media;
 mod o200k;
+pub(crate) mod pdf;
 
 pub use o200k::O200k;
 

@@ -14,11 +14,11 @@ fn size(dialect: Dialect, part: Part) -> u64 {
 }
 
 fn media(kind: MediaKind, encoded_bytes: usize) -> Part {
-    Part::Media(Media { kind, encoded_bytes, pixels: None })
+    Part::Media(Media { kind, encoded_bytes, pixels: None, pages: None })
 }
 
 fn image(width: u32, height: u32) -> Media {
-    Media { kind: MediaKind::Image, encoded_bytes: 1 << 20, pixels: Some((width, height)) }
+    Media { kind: MediaKind::Image, encoded_bytes: 1 << 20, pixels: Some((width, height)), pages: None }
 }
 
 #[test]
@@ -102,6 +102,6 @@ fn an_image_in_a_result_counts_as_an_image() {
 fn media_of_unknown_content_is_estimated() {
     let count = |kind, bytes| size(Dialect::Messages, media(kind, bytes)) - FRAMING.0;
     assert_eq!([0, 1 << 20].map(|bytes| count(MediaKind::Image, bytes)), [1_716, 1_716]);
-    assert_eq!([0, 400_000, usize::MAX].map(|n| count(MediaKind::Document, n)), [2_500, 15_000, 100_000]);
+    assert_eq!([0, 400_000, usize::MAX].map(|n| count(MediaKind::Document, n)), [2_500, 15_000, 25_000]);
     assert_eq!([0, 1_280_000].map(|bytes| count(MediaKind::Audio, bytes)), [100, 1_920]);
 }

@@ -16,11 +16,12 @@ use regex::Regex;
 
 use self::stated_sizes::StatedSizes;
 use self::vocabulary::{
-    ALLOWANCE, ATTACHMENT, BODY, BYTES, EXCESS, INPUT, MACHINE, MEASURE, NO_ROOM_LEFT, ONE_FIELD, OUTPUT,
-    PROMPT, SENTENCE_END, SETTING, WINDOW,
+    ALLOWANCE, ATTACHMENT, BODY, BYTES, EXCESS, INPUT, INVALID, MACHINE, MEASURE, NO_ROOM_LEFT, NOT_ALLOWED,
+    ONE_FIELD, OUTPUT, PROMPT, SENTENCE_END, SETTING, WINDOW,
 };
 use crate::Tokens;
 use crate::text::pattern::pattern;
+use crate::text::{clip, secrets};
 
 /// Why a provider refused a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +57,24 @@ pub fn classify(status: Option<u16>, body: &[u8]) -> Refusal {
         .or_else(|| overflow(status, &said))
         .or_else(|| too_many_bytes(status, &said))
         .unwrap_or(Refusal::Other)
+}
+
+/// Whether an error refuses the request for its form, so that another view of the history may pass.
+pub fn is_about_form(status: Option<u16>, body: &[u8]) -> bool {
+    let said = server_text::read(body);
+    let is_invalid = match status {
+        Some(400 | 422) => true,
+        None | Some(200 | 500) => INVALID.is_match(&said),
+        Some(_) => false,
+    };
+    is_invalid && !ALLOWANCE.is_match(&said) && !NOT_ALLOWED.is_match(&said)
+}
+
+/// The server's own words in an error, on one line for a log: without secrets, and without any echo of the request.
+pub fn complaint(body: &[u8]) -> String {
+    const LONGEST: usize = 300;
+    let words = server_text::read(body).split_whitespace().collect::<Vec<_>>().join(" ");
+    clip::first_line(&secrets::mask(&words), LONGEST)
 }
 
 fn stale_thinking(said: &str) -> Option<Refusal> {

@@ -63,6 +63,13 @@ words! {
     /// The request asks for a window that the model does not have.
     SETTING = r"requested context (?:size|length|window)|(?:num_ctx|n_ctx) must";
 
+    /// How a request is called invalid where the status does not say so. A chat template fails with a 500.
+    INVALID = r"invalid[ _]?(?:request|argument)|bad ?request|validation ?exception|jinja|chat template|must alternate";
+
+    /// What is refused is who asks, or what is said, and not its form.
+    NOT_ALLOWED = r"api[ _-]?key|authenticat|unauthori[sz]ed|permission|not (?:supported|available) in your"
+        | r"(?:content|usage) (?:management )?(?:polic|filter)|moderation|flagged|safety|guardrail";
+
     MACHINE = r"memory|\boom\b|deadline|timed? ?out|took too long|retries|overloaded";
 
     BYTES = r"\bbytes?\b|[0-9] ?[kmg]i?b\b|payload|\bbody\b|\bentity\b";
