@@ -115,8 +115,10 @@ impl Receipt {
         let Some(send) = &self.send else { return Ok(()) };
         self.record(send, Answer::Accepted { usage })?;
         let sent = &send.sent;
+        // Images may cost less than their formula says, so a prompt with any only teaches where nothing is known.
+        let teaches = sent.calibrates && (sent.counted.media == Tokens::ZERO || sent.known_ratio.is_none());
         match usage.and_then(|usage| Reading::plausible(sent.counted, usage.prompt)?.ratio()) {
-            Some(ratio) if sent.calibrates => sent.profile.learn_ratio(&self.engine, sent.known_ratio, ratio),
+            Some(ratio) if teaches => sent.profile.learn_ratio(&self.engine, sent.known_ratio, ratio),
             _ => Ok(()),
         }
     }

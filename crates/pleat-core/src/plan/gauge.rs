@@ -86,7 +86,9 @@ impl Gauge {
 
     /// The most that the provider is expected to count for a whole prompt.
     pub fn prompt(self, counted: Size) -> Size {
-        let Some(anchor) = self.anchor.filter(|anchor| anchor.counted <= counted.tokens) else {
+        // An image that the client dropped may have cost far less than its formula says, and would hide new text.
+        let is_within = |anchor: &Reading| anchor.counted <= counted.tokens && anchor.media <= counted.media;
+        let Some(anchor) = self.anchor.filter(is_within) else {
             return self.part(counted);
         };
         let new = Size::in_tokens(counted.tokens - anchor.counted, counted.media - anchor.media);
@@ -134,6 +136,13 @@ mod tests {
         let with_images = Size::in_tokens(Tokens(15_000), Tokens(5_000));
         assert_eq!(Reading::plausible(with_images, Tokens(20_000)).unwrap().ratio(), Some(1.5));
         assert_eq!(Gauge::learned(2.0).prompt(with_images).tokens, Tokens(21_600 + 5_400));
+    }
+
+    #[test]
+    fn text_that_takes_the_place_of_an_image_is_not_taken_for_counted() {
+        let reading =
+            Reading::plausible(Size::in_tokens(Tokens(3_000), Tokens(1_000)), Tokens(2_200)).unwrap();
+        assert_eq!(Gauge::learned(1.0).anchored(reading).prompt(text(3_000)), text(3_240));
     }
 
     #[test]
