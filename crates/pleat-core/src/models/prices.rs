@@ -78,22 +78,27 @@ impl Prices {
 
     /// The cost of one call, in dollars.
     pub fn cost(&self, usage: &Usage) -> f64 {
-        let CallCost { cache_read, other_input, output } = self.itemized(usage);
-        cache_read + other_input + output
+        self.millionths(usage).iter().sum::<f64>() / 1e6
     }
 
     /// The cost of one call, by what it was for.
     pub fn itemized(&self, usage: &Usage) -> CallCost {
+        let [cache_read, other_input, output] = self.millionths(usage).map(|part| part / 1e6);
+        CallCost { cache_read, other_input, output }
+    }
+
+    /// The parts of a [`CallCost`] in millionths of a dollar, in which round prices add up exactly.
+    fn millionths(&self, usage: &Usage) -> [f64; 3] {
         let tier = self.long_context.filter(|tier| usage.prompt > tier.above);
         let (input_factor, output_factor) =
             tier.map_or((1.0, 1.0), |tier| (tier.input_factor, tier.output_factor));
         let other_input =
             usage.uncached().as_f64() * self.input + usage.cache_write.as_f64() * self.cache_write;
-        CallCost {
-            cache_read: usage.cache_read.as_f64() * self.cache_read * input_factor / 1e6,
-            other_input: other_input * input_factor / 1e6,
-            output: usage.output.as_f64() * self.output * output_factor / 1e6,
-        }
+        [
+            usage.cache_read.as_f64() * self.cache_read * input_factor,
+            other_input * input_factor,
+            usage.output.as_f64() * self.output * output_factor,
+        ]
     }
 }
 
