@@ -66,9 +66,9 @@ pub(super) fn replies(items: &[Item], leading: usize) -> Vec<Range<usize>> {
 }
 
 /// The call of each of `replies`. It is made when the last of its items is logged, and the clock never runs backwards.
-pub(super) fn logged(input: &Input, replies: &[Range<usize>]) -> Vec<LoggedCall> {
+pub(super) fn logged(input: &Input, billing: &Billing, replies: &[Range<usize>]) -> Vec<LoggedCall> {
     let (times, Billing { calls, compactions, .. }) =
-        ([&input.times[..], &input.closing_times].concat(), &input.billing);
+        ([&input.times[..], &input.closing_times].concat(), billing);
     let (mut at, mut previous) = (times.iter().flatten().next().copied().unwrap_or_default(), usize::MAX);
     let calls = replies.iter().map(|reply| {
         at = times.get(reply.start - 1).copied().flatten().map_or(at + USUAL_PAUSE, |logged| logged.max(at));

@@ -17,6 +17,8 @@ use super::sizes::{Growth, ProviderSizes};
 pub(super) const HEAD_PADDING: &str = "\nThis line only takes the room of a system prompt and tools.";
 /// No model takes a larger head, so a log that implies one is damaged.
 const LARGEST_HEAD: Tokens = Tokens(1_000_000);
+/// A head that takes more of the window leaves too little to replay in.
+const LARGEST_HEAD_SHARE: f64 = 0.75;
 
 /// All that the passes over one conversation share.
 #[derive(Debug)]
@@ -29,6 +31,8 @@ pub(crate) struct Recording {
     /// Whether the times of its calls were logged.
     pub(crate) is_timed: bool,
     pub(crate) has_system_prompt: bool,
+    /// Whether its usage was set aside, since the head that it shows is too large for the window.
+    pub(crate) head_fills_the_window: bool,
     /// What the usage in its log comes to, if there is any.
     pub(crate) recorded_cost: Option<f64>,
     /// By model. It is empty unless all have prices, since dollars and proportions cannot be added.
@@ -49,16 +53,31 @@ impl Recording {
         config: &Config,
         other_model: Option<&str>,
     ) -> Result<Self, ReplayError> {
+        let recording = Self::with_billing(input, &input.billing, config, other_model)?;
+        if recording.has_usage() && recording.cache.head > recording.profile.window.scaled(LARGEST_HEAD_SHARE)
+        {
+            let without_usage = Self::with_billing(input, &Billing::default(), config, other_model)?;
+            return Ok(Self { head_fills_the_window: true, ..without_usage });
+        }
+        Ok(recording)
+    }
+
+    fn with_billing(
+        input: &Input,
+        billing: &Billing,
+        config: &Config,
+        other_model: Option<&str>,
+    ) -> Result<Self, ReplayError> {
         let as_logged = Request::parse(input.dialect, &input.body_with_closing_reply())?;
         if Fields::of(as_logged.envelope(), as_logged.items()).continues_on_server {
             return Err(ReplayError::PartialHistory);
         }
-        let (head, items, billing) = (head_of(&as_logged), as_logged.items(), &input.billing);
+        let (head, items) = (head_of(&as_logged), as_logged.items());
         let replies = calls::replies(items, head.items.len());
         if replies.is_empty() {
             return Err(ReplayError::NoCalls);
         }
-        let logged = calls::logged(input, &replies);
+        let logged = calls::logged(input, billing, &replies);
 
         let model = other_model.or(input.model.as_deref()).unwrap_or_default();
         let mut config = config.clone();
@@ -101,6 +120,7 @@ impl Recording {
             has_logged_window: window.is_some(),
             is_timed: input.times.iter().chain(&input.closing_times).any(Option::is_some),
             has_system_prompt: !head.items.is_empty() || !head.prompt().is_empty(),
+            head_fills_the_window: false,
             recorded_cost: billed.reduce(|sum, cost| sum + cost),
             needs: NeededFragments::of(&head, items, &replies),
             sizes: Arc::new(sizes),

@@ -1,6 +1,6 @@
 //! Recorded conversations, where they are at hand.
 
-use pleat_testkit::{Request, check, corpus, count};
+use pleat_testkit::{Request, check, corpus, corpus_folder, count};
 
 use crate::compact::report_of;
 use crate::sandbox::Sandbox;
@@ -43,4 +43,16 @@ fn at_32k() {
 #[test]
 fn at_16k() {
     every_request_fits_is_valid_and_is_kept(16_000);
+}
+
+#[pleat_testkit::needs(corpus)]
+#[test]
+fn a_replay_of_each_clients_own_run_is_within_a_tenth_of_its_recorded_bill() {
+    for log in ["cc-manifest.claude", "codex-prune-tests.codex", "pi-refactor.pi"] {
+        let path = corpus_folder().join(format!("native/{log}.jsonl"));
+        let report =
+            Sandbox::new().run_args(&["replay", "--policy=window", "--json", path.to_str().unwrap()]).json();
+        let cost = |field: &str| report["totals"][0]["client"][field].as_f64().unwrap();
+        assert!((cost("cost") / cost("recorded_cost") - 1.0).abs() < 0.1, "{log}: {report}");
+    }
 }

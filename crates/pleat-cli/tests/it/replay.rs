@@ -127,6 +127,7 @@ fn a_log_with_usage_gives_its_recorded_bill_its_title_and_its_project() {
         text.lines().nth(1).unwrap().split("  ").map(str::trim).filter(|cell| !cell.is_empty()).collect();
     assert_eq!(row, ["log.jsonl", "Fix the cart.", "shop", "1", "$0.11", "100%", "100%", "100%"]);
     assert!(text.replace('\n', " ").contains("recorded in 1 of the 2 recordings comes to $0.11."), "{text}");
+    assert!(sandbox.run("replay log.jsonl --window 16k").ok().stdout.contains("would fill this window"));
 }
 
 #[test]

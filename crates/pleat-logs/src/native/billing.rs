@@ -76,7 +76,8 @@ impl LoggedBilling {
     }
 }
 
-/// A count that is missing or negative is zero.
+/// A count that is missing or negative is zero. A tool that rewrote the log may have left `12.0` or `"12"`.
 pub(super) fn tokens(fields: &Fields<'_>, name: &str) -> Tokens {
-    Tokens(fields.get(name).and_then(Json::as_u64).unwrap_or(0))
+    let count = fields.get(name).and_then(|count| count.raw().trim_matches('"').parse::<f64>().ok());
+    Tokens(count.filter(|count| count.is_finite()).map_or(0, |count| count as u64))
 }

@@ -43,7 +43,8 @@ impl<'a> Records<'a> {
 
     fn advance(&mut self, bytes: usize) {
         let (passed, chunk) = self.chunk.split_at(bytes);
-        self.line += memchr::memchr_iter(b'\n', passed).count();
+        let ends = memchr::memchr2_iter(b'\n', b'\r', passed);
+        self.line += ends.filter(|at| !passed[*at..].starts_with(b"\r\n")).count();
         self.chunk = chunk;
     }
 

@@ -26,12 +26,18 @@ const CAVEATS: &[Caveat] = &[
         "Pass --window or --model.",
     ),
     (
-        |result| !result.has_usage(),
+        |result| result.head_fills_the_window,
+        "The real system prompt and tools would fill this window",
+        "They and the recorded usage are left out, and the comparison is with a client that compacts at its own \
+         threshold.",
+    ),
+    (
+        |result| !result.has_usage() && !result.head_fills_the_window,
         "No usage was recorded",
         "Sizes are pleat's estimates, and the comparison is with a client that compacts at its own threshold.",
     ),
     (
-        |result| !result.has_system_prompt && !result.has_usage(),
+        |result| !result.has_system_prompt && !result.has_usage() && !result.head_fills_the_window,
         "No system prompt was recorded",
         "Real requests that had one were larger: they would fold sooner, and save a smaller share.",
     ),

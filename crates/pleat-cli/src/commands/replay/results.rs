@@ -37,6 +37,7 @@ pub(super) struct FileResult {
     pub(super) window_source: Option<WindowSource>,
     pub(super) is_timed: bool,
     pub(super) has_system_prompt: bool,
+    pub(super) head_fills_the_window: bool,
     pub(super) comparison: Comparison,
 }
 
@@ -114,6 +115,7 @@ impl FileResult {
             window_source: (!recording.has_logged_window).then_some(recording.profile.window_source),
             is_timed: recording.is_timed,
             has_system_prompt: recording.has_system_prompt,
+            head_fills_the_window: recording.head_fills_the_window,
             comparison: Comparison {
                 recordings: 1,
                 is_priced: recording.is_priced(),

@@ -81,3 +81,12 @@ fn each_reply_is_billed_to_its_own_model_unless_nothing_was_counted() {
     assert_eq!(Vec::from_iter(input.billing.calls.iter().flat_map(|call| &call.model)), ["a", "b"]);
     assert_eq!(input.billing.compactions[0].after, 5);
 }
+
+#[test]
+fn usage_reads_the_same_with_other_line_ends_and_other_spellings_of_a_number() {
+    let reply = |input| entry(json!({"role": "assistant", "content": "ok", "usage": {"input": input}}));
+    let log = lines(&[said("user", "a"), reply(json!(7.0)), said("user", "b"), reply(json!("9"))]);
+    for line_end in ["\n", "\r\n", "\r"] {
+        assert_eq!(billed(&read(&log.replace('\n', line_end))), [(1, [7, 0, 0]), (3, [9, 0, 0])]);
+    }
+}
