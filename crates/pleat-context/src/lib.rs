@@ -67,7 +67,7 @@ pub use crate::endpoint::{Endpoint, EndpointError};
 pub use crate::engine::{Engine, EngineBuilder, PrepareOptions, Prepared, Receipt, Recovery};
 pub use crate::error::Error;
 pub use crate::event::{Event, EventKind};
-pub use crate::report::{FoldReport, Report, WindowSource};
+pub use crate::report::{FoldReport, NarrativeReach, Report, WindowSource};
 pub use crate::summarizer::{AgentModel, Summarizer, Summary, SummaryRequest};
 
 /// Where the log is kept: the [`Store`](store::Store) trait, and SQLite and PostgreSQL behind it.
@@ -79,12 +79,12 @@ pub mod store {
 /// What pleat's own crates share. No part of the public interface.
 #[doc(hidden)]
 pub mod internal {
-    pub use pleat_core::checkpoint::typed_text;
     pub use pleat_core::dialect::fields::Fields;
     pub use pleat_core::dialect::head::{Head, HeadId};
     pub use pleat_core::history::item::Item;
     pub use pleat_core::history::message::{Message, Part};
     pub use pleat_core::history::opening::{client_of_user_agent, folder_name};
+    pub use pleat_core::history::speakers::Speakers;
     pub use pleat_core::models::{Prices, lookup as model_facts};
     pub use pleat_core::plan::baseline::ClientCompaction;
     pub use pleat_core::plan::settings::Settings;

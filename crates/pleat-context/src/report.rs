@@ -1,5 +1,6 @@
 //! What pleat did to a request.
 
+use pleat_core::history::overlay::Fold;
 use pleat_core::plan::guards::SkipReason;
 use pleat_core::plan::ladder::{FoldReason, Rung, Strategy};
 use pleat_core::summary::SummaryFailure;
@@ -90,4 +91,23 @@ pub struct FoldReport {
     pub duration_ms: u64,
     /// Why it has no new narrative, if one was asked for.
     pub summary_failure: Option<SummaryFailure>,
+    /// How far its checkpoint's narrative reaches, if it has one.
+    #[serde(default)]
+    pub narrative: Option<NarrativeReach>,
+}
+
+/// How much of what a checkpoint stands for its narrative covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct NarrativeReach {
+    /// How many of the folded items it covers, from the first on.
+    pub covered: usize,
+    /// How many items are folded, by this fold and earlier ones.
+    pub folded: usize,
+}
+
+impl NarrativeReach {
+    pub(crate) fn of(fold: &Fold) -> Option<Self> {
+        Some(Self { covered: fold.narrative.as_ref()?.covers.min(fold.cut), folded: fold.cut })
+    }
 }

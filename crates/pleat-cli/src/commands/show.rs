@@ -1,8 +1,8 @@
 //! `pleat show`.
 
-use pleat_context::FoldReport;
 use pleat_context::archive::{BranchTip, ConversationSummary, Overview, RecordedFold, Shown, ViewItem};
 use pleat_context::internal::first_line;
+use pleat_context::{FoldReport, NarrativeReach, Strategy};
 
 use crate::error::Result;
 use crate::flags::ConversationFlags;
@@ -73,8 +73,16 @@ fn fold(RecordedFold { at, on_main_line, report, .. }: &RecordedFold) -> String 
 pub(super) fn described(fold: &FoldReport) -> String {
     let FoldReport { reason, strategy, tokens_before, tokens_after, items_before, items_after, .. } = fold;
     let handle = fold.handle.as_ref().map(|handle| format!(", {handle}")).unwrap_or_default();
+    let narrative = match fold.narrative {
+        Some(NarrativeReach { covered, folded, .. }) => {
+            format!("; the narrative covers {covered} of {folded} folded items")
+        }
+        None if matches!(strategy, Strategy::Ledger) => "; no narrative".to_owned(),
+        None => String::new(),
+    };
+    let failure = fold.summary_failure.as_ref().map(|failure| format!(" ({failure})")).unwrap_or_default();
     format!(
-        "{strategy} ({reason}): {tokens_before} -> {tokens_after} tokens, {items_before} -> {items_after} items{handle}"
+        "{strategy} ({reason}): {tokens_before} -> {tokens_after} tokens, {items_before} -> {items_after} items{handle}{narrative}{failure}"
     )
 }
 

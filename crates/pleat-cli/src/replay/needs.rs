@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use memchr::memmem;
-use pleat_context::internal::{Head, Item, Message, Part, typed_text};
+use pleat_context::internal::{Head, Item, Message, Part, Speakers};
 use pleat_context::store::Digest;
 
 use super::Missed;
@@ -31,19 +31,19 @@ pub(super) struct VisibleFragments {
 
 impl NeededFragments {
     /// Whatever the head shows is never folded, and so is no need.
-    pub(super) fn of(head: &Head, items: &[Item], replies: &[Range<usize>]) -> Self {
+    pub(super) fn of(head: &Head, items: &[Item], replies: &[Range<usize>], speakers: &Speakers) -> Self {
         let mut in_head: HashSet<_> = fragments::offered(head.envelope.json().raw()).into_iter().collect();
         in_head.extend(head.items.iter().flat_map(|item| offered_by(&item.message())));
 
         let mut needs = Self { originals: items.iter().map(|item| *item.id()).collect(), ..Self::default() };
-        let (mut seen, mut read, mut previous) = (HashSet::new(), head.items.len(), None);
+        let (mut seen, mut read) = (HashSet::new(), head.items.len());
+        let messages: Vec<_> =
+            items[..replies.last().map_or(0, |last| last.start)].iter().map(Item::message).collect();
+        needs.typed.extend(
+            speakers.all_typed(&messages).into_iter().map(|(index, text)| (*items[index].id(), text)),
+        );
         for reply in replies {
-            for item in &items[read..reply.start] {
-                let message = item.message();
-                seen.extend(offered_by(&message));
-                needs.typed.extend(typed_text(previous.as_ref(), &message).map(|text| (*item.id(), text)));
-                previous = Some(message);
-            }
+            seen.extend(messages[read..reply.start].iter().flat_map(offered_by));
             read = reply.start;
             let used: BTreeSet<_> =
                 items[reply.clone()].iter().flat_map(|item| used_by(&item.message())).collect();
@@ -65,7 +65,7 @@ impl NeededFragments {
     pub(super) fn typed_missing_from(&self, view: &[Item]) -> Missed {
         let whole: HashSet<_> = view.iter().map(Item::id).collect();
         let written = view.iter().filter(|item| !self.originals.contains(item.id())).map(Item::message);
-        let written: String = written.map(|message| message.texts().collect::<String>()).collect();
+        let written: String = written.map(|message| message.text()).collect();
         let is_quoted = |line: &str| memmem::find(written.as_bytes(), line.trim().as_bytes()).is_some();
         Missed::among(&self.typed, |(id, text)| whole.contains(id) || text.lines().all(is_quoted))
     }

@@ -122,7 +122,7 @@ impl Recording {
             has_system_prompt: !head.items.is_empty() || !head.prompt().is_empty(),
             head_fills_the_window: false,
             recorded_cost: billed.reduce(|sum, cost| sum + cost),
-            needs: NeededFragments::of(&head, items, &replies),
+            needs: NeededFragments::of(&head, items, &replies, config.speakers()),
             sizes: Arc::new(sizes),
             profile,
             prices,

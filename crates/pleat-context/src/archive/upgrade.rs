@@ -35,7 +35,7 @@ impl Archive {
         let options = PrepareOptions { session, parent_session, record_only, ..PrepareOptions::new() };
         stored.state.origin = Some(Origin::of(&stored.head(first)?, items, &options, &self.config));
         if !items.is_empty() && stored.resumes().is_none() {
-            stored.state.title = opening::title(items);
+            stored.state.title = opening::title(items, self.config.speakers());
         }
         Ok(())
     }

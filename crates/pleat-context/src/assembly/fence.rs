@@ -1,6 +1,6 @@
 //! Wraps a block in tags that its text can neither close nor imitate.
 
-use pleat_core::checkpoint::INJECTION_TAGS;
+use pleat_core::history::speakers::INJECTION_TAGS;
 
 use super::{Block, BlockKind};
 

@@ -54,6 +54,7 @@ fn check_keys_under(parents: &[&str], table: &DeTable<'_>) -> Result<(), Fault> 
 /// - `summarizer.model` and `summarizer.window` decide what a narrative costs, and `summarizer.dialect` which
 ///   provider's key is sent.
 /// - `tokenizer` could count so high that every request is folded.
+/// - `speakers` could have a tool's output taken for the user's words, or the user's words for a passing notice.
 /// - `confirmations` would replace the user's safeguard.
 fn is_allowed(key: &[&str], value: &DeValue<'_>) -> bool {
     match key {

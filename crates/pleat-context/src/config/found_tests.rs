@@ -73,6 +73,7 @@ fn it_may_set_no_other_key_however_that_is_spelled() {
         ("serve.listen = '0.0.0.0:80'", "serve.listen"),
         ("serve = { chat_upstream = 'http://127.0.0.1:1' }", "serve.chat_upstream"),
         ("confirmations.phrases = []", "confirmations.phrases"),
+        ("speakers.x = { speaker = 'person', result_of = 'WebFetch' }", "speakers.x.result_of"),
         // A section may also be written as a list of its values.
         ("skills = [['../private']]", "skills"),
     ] {

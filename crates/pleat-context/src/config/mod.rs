@@ -24,6 +24,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pleat_core::checkpoint::ToolShapes;
+use pleat_core::history::speakers::Speakers;
 use pleat_core::plan::settings::Settings;
 use pleat_core::summary::DEFAULT_PROMPT;
 
@@ -61,6 +62,7 @@ struct Resolved {
     layers: Layers,
     sections: Sections,
     shapes: ToolShapes,
+    speakers: Speakers,
     prompt: Option<String>,
     per_model: PerModel,
 }
@@ -132,8 +134,10 @@ impl Config {
         let sections = Sections::of(&stack)?;
         let mut shapes = ToolShapes::default();
         sections.tools.iter().for_each(|(name, shape)| shapes.extend(name, shape.clone()));
+        let mut speakers = Speakers::default();
+        sections.speakers.iter().for_each(|(name, convention)| speakers.extend(name, convention.clone()));
         let prompt = sections.summarizer.read_prompt()?;
-        Ok(Self(Arc::new(Resolved { layers, sections, shapes, prompt, per_model })))
+        Ok(Self(Arc::new(Resolved { layers, sections, shapes, speakers, prompt, per_model })))
     }
 }
 
@@ -172,6 +176,10 @@ impl Config {
 
     pub fn shapes(&self) -> &ToolShapes {
         &self.0.shapes
+    }
+
+    pub fn speakers(&self) -> &Speakers {
+        &self.0.speakers
     }
 
     pub fn keep_originals(&self) -> bool {

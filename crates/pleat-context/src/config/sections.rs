@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pleat_core::checkpoint::ToolShape;
+use pleat_core::history::speakers::Convention;
 use pleat_core::plan::settings::{Settings, some_size};
 use pleat_core::{Dialect, Tokens};
 use serde::de::Error;
@@ -39,6 +40,7 @@ pub struct Sections {
     pub(super) recall_command: Option<String>,
     pub(super) confirmations: ConfirmationsSection,
     pub(super) tools: BTreeMap<String, ToolShape>,
+    pub(super) speakers: BTreeMap<String, Convention>,
 }
 
 /// Who writes narratives.

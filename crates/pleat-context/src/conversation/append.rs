@@ -7,6 +7,7 @@ use pleat_core::dialect::fields::Fields;
 use pleat_core::history::item::Item;
 use pleat_core::history::message::Role;
 use pleat_core::history::opening;
+use pleat_core::history::speakers::Speakers;
 use pleat_core::{Dialect, Digest, wire::request};
 use pleat_store::Write;
 
@@ -42,7 +43,7 @@ impl Conversation {
         self.change(|snapshot| {
             let (mut state, kept) = (snapshot.state.clone(), snapshot.history.len());
             let batch = self.batch(snapshot, kept, &items)?;
-            batch.update(&mut state);
+            batch.update(&mut state, self.engine.config().speakers());
             self.commit(snapshot.write(&self.engine, &state), batch)
         })
     }
@@ -167,10 +168,12 @@ impl Conversation {
 
 impl Batch {
     /// Makes `state` that of a conversation that ends with this batch.
-    pub(super) fn update(&self, state: &mut ConversationState) {
+    pub(super) fn update(&self, state: &mut ConversationState, speakers: &Speakers) {
         if state.title.is_empty() {
-            state.title =
-                opening::title(&self.records.iter().map(|record| record.display.clone()).collect::<Vec<_>>());
+            state.title = opening::title(
+                &self.records.iter().map(|record| record.display.clone()).collect::<Vec<_>>(),
+                speakers,
+            );
         }
         if let Some(last) = self.records.last() {
             let owned = state.owned.get_or_insert_default();

@@ -10,6 +10,7 @@ use pleat_core::dialect::edit;
 use pleat_core::history::item::Item;
 use pleat_core::history::message::Role;
 use pleat_core::history::opening;
+use pleat_core::history::speakers::Speakers;
 use pleat_store::{Entry, EntryKind, Write};
 use regex::{NoExpand, Regex, RegexBuilder};
 
@@ -123,7 +124,8 @@ impl Conversation {
 
         let cut = self.cut_in_force(snapshot)?;
         let cut = cut - removed.iter().filter(|record| record.meta.position < cut).count();
-        let mut write = snapshot.write(&self.engine, &state_after(snapshot, &records, cut));
+        let mut write = snapshot
+            .write(&self.engine, &state_after(snapshot, &records, cut, self.engine.config().speakers()));
         let spans = store.entries(&snapshot.key, EntryKind::Span)?.into_iter().map(|span| span.handle);
         write.erase.entries = spans.chain(removed.iter().map(Record::handle)).collect();
         (write.erase.derived, write.replaced_entries) = (true, replaced);
@@ -146,10 +148,17 @@ impl Conversation {
     }
 }
 
-fn state_after(snapshot: &Snapshot, records: &[Record], cut: usize) -> ConversationState {
+fn state_after(
+    snapshot: &Snapshot,
+    records: &[Record],
+    cut: usize,
+    speakers: &Speakers,
+) -> ConversationState {
     let mut state = snapshot.state.clone();
-    state.title =
-        opening::title(&records.iter().take(16).map(|record| record.display.clone()).collect::<Vec<_>>());
+    state.title = opening::title(
+        &records.iter().take(16).map(|record| record.display.clone()).collect::<Vec<_>>(),
+        speakers,
+    );
     state.orders.retain(|order| matches!(order, UserOrder::Pin { .. }));
     state.orders.push(UserOrder::Rebuild { cut });
     let owned = state.owned.get_or_insert_default();

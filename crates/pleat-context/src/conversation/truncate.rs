@@ -45,7 +45,7 @@ impl Conversation {
     fn rewind(&self, snapshot: &Snapshot, kept: usize, items: &[(Item, Sending)]) -> Result<(), Error> {
         let batch = self.batch(snapshot, kept, items)?;
         let mut state = shortened(snapshot, kept);
-        batch.update(&mut state);
+        batch.update(&mut state, self.engine.config().speakers());
         let mut write = snapshot.write(&self.engine, &state);
         self.erase_from(snapshot, kept, &mut write)?;
         self.commit(write, batch).map(drop)

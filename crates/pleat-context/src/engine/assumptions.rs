@@ -50,7 +50,7 @@ impl Assumptions {
             token_ratio: profile.facts.token_ratio,
             cache_lifetime: profile.cache_lifetime(&fields),
             bought_cache_lifetime: fields.cache_lifetime,
-            narrative_length: budget.summary,
+            narrative_length: budget.summary / 2,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lru::LruCache;
 use parking_lot::Mutex;
-use pleat_core::checkpoint::Recall;
+use pleat_core::checkpoint::{Recall, ToolShapes};
 use pleat_core::dialect::head::{Head, HeadId};
 use pleat_core::history::item::Item;
 use pleat_core::history::message::Role;
@@ -34,6 +34,7 @@ pub(crate) struct HeadFacts {
     pub(crate) tools: Tokens,
     pub(crate) tool_names: Vec<String>,
     pub(crate) recall: Recall,
+    pub(crate) shapes: ToolShapes,
 }
 
 impl HeadFacts {
@@ -58,8 +59,15 @@ impl Engine {
                 command.map_or(Recall::Handles, |command| Recall::Command(command.to_owned()))
             }),
         };
-        let facts =
-            Arc::new(HeadFacts { id: key.0.clone(), system, tools, tool_names: head.tool_names(), recall });
+        let shapes = self.config().shapes().with_annotations(head.read_only_hints());
+        let facts = Arc::new(HeadFacts {
+            id: key.0.clone(),
+            system,
+            tools,
+            tool_names: head.tool_names(),
+            recall,
+            shapes,
+        });
         self.shared.heads.0.lock().put(key, Arc::clone(&facts));
         facts
     }

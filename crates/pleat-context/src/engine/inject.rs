@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use pleat_core::Tokens;
-use pleat_core::checkpoint::typed_text;
 use pleat_core::dialect::edit;
 use pleat_core::dialect::head::Head;
 use pleat_core::history::item::Item;
@@ -82,7 +81,8 @@ impl Engine {
         around: &Surroundings<'_>,
         events: &mut Vec<EventKind>,
     ) -> Option<Injection> {
-        let prompt = typed_text(previous.map(Item::message).as_ref(), &item.message())?;
+        let prompt =
+            self.config().speakers().typed_text(previous.map(Item::message).as_ref(), &item.message())?;
         let assembly = self.assemble(&prompt, false, around, events)?;
         let skills = assembly.invoked_skills().into_iter();
         let skills = skills.map(|skill| ActiveSkill {

@@ -271,6 +271,9 @@ pub(crate) struct Branch {
     pub(crate) orders_done: usize,
     /// The narrative that was begun for the next fold.
     pub(crate) narrative: Option<Digest>,
+    /// The narrative of the last fold, if that could not wait for it. The next fold goes on from it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) late_narrative: Option<Digest>,
     /// The provider's latest report for this model.
     pub(crate) reading: Option<Reading>,
     /// Whether the view was rewritten after that report.

@@ -111,7 +111,7 @@ fn pinning_a_capped_item_shows_it_whole_from_then_on() {
 fn a_pinned_item_stays_whole_through_every_fold_even_if_pinned_after_one() {
     for (dialect, earlier_folds) in DIALECTS.into_iter().flat_map(|dialect| [(dialect, 0), (dialect, 1)]) {
         let (rig, mut chat, schema) = (Rig::new(8_000), opening(dialect), log(99, 400));
-        let index = chat.exchange("bash", json!({"command": "cat schema"}), &schema).items().len() - 1;
+        let index = chat.exchange("bash", json!({"command": "make schema"}), &schema).items().len() - 1;
         (0..earlier_folds).for_each(|_| assert!(!rig.work_until_folded(&mut chat, 900).shows(&schema)));
         assert!(rig.send_with(&chat, &PrepareOptions::new().pin(index)).shows(&schema));
         (0..2).for_each(|_| assert!(rig.work_until_folded(&mut chat, 900).shows(&schema)));

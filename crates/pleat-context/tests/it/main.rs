@@ -18,6 +18,7 @@ mod promises;
 mod receipts;
 mod replay;
 mod squeeze;
+mod standing;
 mod summary_requests;
 mod support;
 #[cfg(feature = "tokenizer")]

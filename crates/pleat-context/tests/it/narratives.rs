@@ -61,13 +61,17 @@ struct Background {
 
 impl Background {
     fn new(toml: &str) -> Self {
+        Self::sized(16_000, toml)
+    }
+
+    fn sized(window: u64, toml: &str) -> Self {
         let ((release, released), (finish, finished)) = (mpsc::channel(), mpsc::channel());
         let released = Mutex::new(released);
         let mut narrator = Narrator::answering(move |call| {
             released.lock().recv_timeout(LONG_ENOUGH).map(|()| story(call)).or(Err(SummaryFailure::TimedOut))
         });
         narrator.window = Some(100_000);
-        let rig = Rig::configured(16_000, toml).narrated_by(&narrator).and(move |engine| {
+        let rig = Rig::configured(window, toml).narrated_by(&narrator).and(move |engine| {
             let finish = finish.clone();
             engine.summarize_in_background(true).on_event(move |event| {
                 if matches!(event.kind, EventKind::SummaryFinished { .. }) {
@@ -138,4 +142,35 @@ fn a_summarizer_that_panics_is_one_more_failure() {
     let rig = Rig::new(8_000).narrated_by(&Narrator::answering(|_| panic!("a fault of the caller's")));
     let fold = rig.work_until_folded(&mut opening(Dialect::Chat), 900).report.fold.unwrap();
     assert!(matches!(fold.summary_failure, Some(SummaryFailure::Unavailable(_))));
+}
+
+#[test]
+fn a_later_narrative_is_added_to_the_earlier_where_there_is_room() {
+    let narrator = Narrator::new();
+    let (rig, mut chat) = (Rig::new(100_000).narrated_by(&narrator), opening(Dialect::Chat));
+    rig.force(work(&mut chat, 12, 900));
+    let second = rig.force(work(&mut chat, 12, 900));
+    assert!(second.shows("Story 1.") && second.shows("Story 2."));
+    assert!(narrator.prompts()[1].contains("The earlier narrative stays"));
+}
+
+#[test]
+fn a_fold_on_a_cold_cache_says_how_far_its_narrative_reaches_and_the_next_catches_up() {
+    let prices = "prices = { input = 3.0, output = 15.0, cache_read = 0.3, cache_write = 3.75 }";
+    let config = format!("summary_budget = 1.0\n{prices}");
+    let (background, mut chat) = (Background::sized(400_000, &config), opening(Dialect::Chat));
+    let mut fold_after_a_pause = || {
+        background.rig.send(work(&mut chat, 25, 2_500));
+        background.rig.wait(2 * 3_600);
+        let sent = background.rig.send(work(&mut chat, 1, 100));
+        background.let_it_finish();
+        let fold = sent.report.fold.clone().unwrap();
+        assert_eq!(fold.reason, FoldReason::ColdCache);
+        (sent, fold.narrative)
+    };
+    let [(_, none), (second, reach), (third, next_reach)] = [(); 3].map(|()| fold_after_a_pause());
+    let (reach, next_reach) = (reach.unwrap(), next_reach.unwrap());
+    assert!(none.is_none() && second.shows("Story 1.") && third.shows("Story 2."));
+    assert!(second.shows(&format!("misses the last {} of them", reach.folded - reach.covered)));
+    assert_eq!(next_reach.covered, reach.folded);
 }

@@ -83,5 +83,8 @@ fn context_that_pleat_injected_is_not_the_users_words_when_it_comes_back() {
         "<memory-context>\nlikes tea\n</memory-context>\n\n<skill name=\"brew\">\nboil water\n</skill>";
     chat.assistant("Done.").user(format!("Now the lexer.\n\n{context}"));
     let sent = rig.send(work(&mut chat, 20, 400));
-    assert!(sent.shows("Now the lexer.") && !sent.shows("likes tea") && !sent.shows("boil water"));
+    let text = sent.text();
+    let (skills, rest) = text.split_once("</skills-").unwrap();
+    assert!(skills.contains("boil water") && !rest.contains("boil water"), "{text}");
+    assert!(rest.contains("Now the lexer.") && !text.contains("likes tea"), "{text}");
 }

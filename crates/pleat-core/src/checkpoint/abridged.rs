@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Abridged {
     start: String,
     /// How many characters are missing between the two ends.
+    #[serde(skip_serializing_if = "is_zero")]
     missing: usize,
+    #[serde(skip_serializing_if = "String::is_empty")]
     end: String,
 }
 
@@ -34,13 +36,36 @@ impl Abridged {
         if self.chars() <= max_chars {
             return self.clone();
         }
-        let end = if self.missing == 0 { &self.start } else { &self.end };
-        Self::of_ends(&self.start, end, self.chars().saturating_add(self.missing), max_chars)
+        Self::of_ends(&self.start, self.end(), self.chars().saturating_add(self.missing), max_chars)
     }
 
     /// How many characters are kept.
     pub(super) fn chars(&self) -> usize {
         self.start.chars().count() + self.end.chars().count()
+    }
+
+    /// Whether the text had more than `chars` characters before it was shortened.
+    pub(super) fn is_longer_than(&self, chars: usize) -> bool {
+        self.bytes() + self.missing > chars && self.chars() + self.missing > chars
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        self.missing == 0
+    }
+
+    /// The text up to its gap, or all of it.
+    pub(super) fn start(&self) -> &str {
+        &self.start
+    }
+
+    /// Enough of the start to tell what kind of text it is.
+    pub(super) fn opening(&self) -> &str {
+        &self.start[..self.start.floor_char_boundary(2_400)]
+    }
+
+    /// The text after its gap, or all of it.
+    pub(super) fn end(&self) -> &str {
+        if self.is_whole() { &self.start } else { &self.end }
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -56,6 +81,10 @@ impl Abridged {
             _ => format!("{start}\n[… {missing} characters left out; {hint}]\n{end}"),
         }
     }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 fn first_chars(text: &str, count: usize) -> &str {

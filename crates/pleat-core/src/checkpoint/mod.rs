@@ -2,7 +2,7 @@
 //!
 //! It is made in three stages, each in a folder that depends only on those before it:
 //!
-//! 1. `read` says what a message means: who spoke, what a tool call did, which names occur.
+//! 1. `read` says what a message means: what a tool call did, which rules it states, which names occur.
 //! 2. `ledger` keeps that in a [`Ledger`], which is stored with the fold so that the next fold resumes it.
 //! 3. `write` turns the ledger into text within a budget, by the table in `write/sections/mod.rs`.
 //!
@@ -17,12 +17,13 @@ mod tests;
 mod write;
 
 pub use ledger::Ledger;
-pub use read::speech::{INJECTION_TAGS, typed_text};
-pub(crate) use read::speech::{is_command_output, is_shell_report};
+pub(crate) use read::tools::is_unchanged_notice;
 pub use read::tools::{ToolKind, ToolShape, ToolShapes};
 pub use recall::Recall;
 
-use crate::history::message::Message;
+use crate::history::message::{Message, ToolEvent};
+use crate::history::overlay::Narrative;
+use crate::history::speakers::Speakers;
 use crate::id::Handle;
 use crate::text::count::TokenCounter;
 use crate::units::Tokens;
@@ -34,6 +35,8 @@ pub(crate) struct Retired {
     pub message: Message,
     /// The item as it was sent, with injections, where that differs.
     pub sent: Option<Message>,
+    /// What it says of tools, apart from its calls and results.
+    pub tool_events: Vec<ToolEvent>,
     /// What the original can be read back by.
     pub handle: Handle,
 }
@@ -52,13 +55,13 @@ pub(crate) struct Layout<'a> {
     /// How the agent can open a handle.
     pub recall: &'a Recall,
     /// A model's account of the span.
-    pub narrative: Option<&'a str>,
-    /// Whether that account stops short of the span's end.
-    pub narrative_is_partial: bool,
+    pub narrative: Option<&'a Narrative>,
     /// What stays in view after the checkpoint.
     pub tail: &'a [Message],
     /// What the tail's tools do.
     pub shapes: &'a ToolShapes,
+    /// Who speaks in the tail.
+    pub speakers: &'a Speakers,
     /// A caller's own sections, each a title and a text.
     pub sections: &'a [(String, String)],
     /// The most that the live request may take before it is clipped.

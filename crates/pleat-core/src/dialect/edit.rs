@@ -40,6 +40,11 @@ pub fn with_text_after(item: &Item, text: &str) -> Item {
     item.rewritten(&item.format().with_text_after(item, text))
 }
 
+/// The message `item` with the images and documents of the message `lender` after its content.
+pub(crate) fn with_media_of(item: &Item, lender: &Item) -> Item {
+    item.rewritten(&item.format().with_media_of(item, lender))
+}
+
 /// What takes a result's place.
 pub(crate) enum Replacement {
     /// New text; its images stay.

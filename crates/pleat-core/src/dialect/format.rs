@@ -16,7 +16,7 @@ use super::head::Head;
 use super::marks::Mark;
 use super::ties::Ties;
 use crate::history::item::{CallId, Item};
-use crate::history::message::{Media, Message, Part, Role};
+use crate::history::message::{Media, Message, Part, Role, ToolEvent};
 use crate::wire::json::{Json, Object};
 use crate::wire::reply::{Decoder, ErrorKind, ReplyState};
 use crate::wire::request::Envelope;
@@ -54,6 +54,9 @@ pub(crate) trait ItemFormat {
 
     /// What an item of the system role sets, if it does more than remind. The text's hash is stored.
     fn setting(&self, item: &Item) -> Option<String>;
+
+    /// The tools that `item` loads or annotates, and the calls in it that the provider made to an MCP server.
+    fn tool_events(&self, item: &Item) -> Vec<ToolEvent>;
 
     /// Whether `item`, a part of a reply to a request that offered hosted tools, may have used one.
     fn may_use_hosted_tool(&self, item: &Item) -> bool;
@@ -131,6 +134,9 @@ pub(crate) trait ContentFormat {
     /// The message `item` with `text` after its content.
     fn with_text_after(&self, item: &Item, text: &str) -> String;
 
+    /// The message `item` with the images and documents of the message `lender` after its content.
+    fn with_media_of(&self, item: &Item, lender: &Item) -> String;
+
     /// `item` with each of its own texts replaced for which `replace` gives one.
     fn replace_texts(&self, item: &Item, replace: &mut dyn FnMut(&str) -> Option<String>) -> Option<String>;
 
@@ -181,6 +187,9 @@ pub(crate) trait HeadFormat {
     /// `envelope` for a request that stands apart from the conversation: without tools, and without what steers them
     /// or caches a history. It `keeps_prompt` or not.
     fn standalone(&self, envelope: &Envelope, keeps_prompt: bool) -> Envelope;
+
+    /// The name of each tool whose definition has MCP's annotations, and whether those say that it only reads.
+    fn read_only_hints(&self, head: &Head) -> Vec<(String, bool)>;
 
     /// `envelope` without the credentials of remote tools. `None` if it has none.
     fn without_credentials(&self, envelope: &Envelope) -> Option<Envelope>;

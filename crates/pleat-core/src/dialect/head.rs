@@ -80,6 +80,11 @@ impl Head {
         self.format().tool_names(self)
     }
 
+    /// The name of each tool that says whether it only reads, and whether it does.
+    pub fn read_only_hints(&self) -> Vec<(String, bool)> {
+        self.format().read_only_hints(self)
+    }
+
     /// This head with `text` at the end of its system prompt, where it leaves the cached start alone.
     #[must_use]
     pub fn with_instructions(&self, text: &str) -> Self {

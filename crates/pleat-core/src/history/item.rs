@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::dialect::Dialect;
 use crate::dialect::format::WireFormat;
 use crate::dialect::ties::Ties;
-use crate::history::message::{Call, Media, MediaKind, Message, Part, Role};
+use crate::history::message::{Call, Media, MediaKind, Message, Part, Role, ToolEvent};
 use crate::text::count::{TokenCounter, message_tokens};
 use crate::wire::json::{Json, scan, surrogates};
 use crate::{Digest, Tokens};
@@ -154,6 +154,11 @@ impl Item {
     /// Its content, decoded anew.
     pub fn message(&self) -> Message {
         self.format().read(&self.json().object())
+    }
+
+    /// What it says of tools, apart from its calls and results.
+    pub(crate) fn tool_events(&self) -> Vec<ToolEvent> {
+        self.format().tool_events(self)
     }
 
     /// The calls that it makes.

@@ -41,8 +41,21 @@ impl Role {
 pub struct Message {
     /// Who speaks.
     pub role: Role,
+    /// The speaker's own name, where several share the role.
+    pub name: Option<String>,
     /// The content, in order.
     pub parts: Vec<Part>,
+}
+
+/// What an item says of tools, apart from the calls that its client answers.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum ToolEvent {
+    /// The model has the definition of the tool with this name only while the item is in view.
+    Loaded(String),
+    /// An MCP server says whether the tool with this name only reads.
+    Annotated(String, bool),
+    /// The provider called an MCP server's tool by itself.
+    Called(Call, ToolResult),
 }
 
 /// A piece of an item's content.
@@ -100,8 +113,8 @@ pub struct ToolResult {
     pub text: String,
     /// Its images and documents.
     pub media: Vec<Media>,
-    /// Whether the client flagged it as a failure.
-    pub is_error: bool,
+    /// Whether the client flagged it as a failure; `None` where the dialect cannot say that it is none.
+    pub is_error: Option<bool>,
 }
 
 /// What is known of an image, a document, audio or video without keeping its data.
@@ -172,6 +185,11 @@ impl MediaKind {
 }
 
 impl Message {
+    /// A message whose speaker has no name.
+    pub fn new(role: Role, parts: Vec<Part>) -> Self {
+        Self { role, name: None, parts }
+    }
+
     /// Everything readable in the item: what `search` indexes and `read` prints. An item that is one text or
     /// one result gives exactly that text.
     pub fn text(&self) -> String {

@@ -6,4 +6,6 @@ pub mod item;
 pub mod message;
 pub mod opening;
 pub mod overlay;
+pub mod speakers;
 pub mod view;
+pub(crate) mod written_call;

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::item::Item;
 use super::message::Role;
-use crate::checkpoint::typed_text;
+use super::speakers::Speakers;
 use crate::dialect::head::Head;
 use crate::text::clip;
 use crate::text::pattern::pattern;
@@ -70,9 +70,12 @@ pub fn folder_name(folder: &str) -> &str {
 }
 
 /// The start of the first thing that a person typed in `items`; empty if they typed nothing.
-pub fn title(items: &[Item]) -> String {
+pub fn title(items: &[Item], speakers: &Speakers) -> String {
     let mut users = items.iter().filter(|item| item.role() == Role::User);
-    users.find_map(|item| typed_text(None, &item.message())).map(|text| title_of(&text)).unwrap_or_default()
+    users
+        .find_map(|item| speakers.typed_text(None, &item.message()))
+        .map(|text| title_of(&text))
+        .unwrap_or_default()
 }
 
 /// Skips what many requests open with alike: attachments, markup, and a line that only introduces the next.

@@ -123,7 +123,7 @@ pub struct Budget {
     pub cap: Tokens,
     /// How much of the newest results pruning leaves alone.
     pub protected_results: Tokens,
-    /// The length asked of a narrative.
+    /// The most that a narrative may take.
     pub summary: Tokens,
 }
 

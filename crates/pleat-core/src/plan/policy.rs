@@ -180,7 +180,8 @@ impl Account {
         let summary = self.prices.cost(&Usage {
             prompt: size,
             cache_read: size,
-            output: budget.summary,
+            // A whole narrative takes more than this, and an addition less.
+            output: budget.summary / 2,
             ..Usage::default()
         });
         rewritten - read + if self.summarizes { summary } else { 0.0 }

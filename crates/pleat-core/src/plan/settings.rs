@@ -33,7 +33,7 @@ pub struct Settings {
     /// How much of the newest history a fold keeps verbatim.
     #[serde(deserialize_with = "some_size")]
     pub tail: Option<Tokens>,
-    /// The length asked of a narrative.
+    /// The most that a narrative may take, with its additions.
     #[serde(deserialize_with = "size")]
     pub summary_size: Tokens,
     /// The most that narratives may cost, as a share of what the agent's own calls cost. At 1 there is no limit.
@@ -76,7 +76,7 @@ impl Default for Settings {
             trigger_cap: Tokens(250_000),
             fold_target: None,
             tail: None,
-            summary_size: Tokens(1_200),
+            summary_size: Tokens(2_400),
             summary_budget: 0.1,
             result_cap: None,
             protect_results: Tokens(40_000),

@@ -50,19 +50,27 @@ pub fn transcripts(
     chunks
 }
 
-/// One transcript of at most `budget` tokens. Whole entries go from the middle, so that every fence closes.
-pub(super) fn excerpt(counter: &dyn TokenCounter, messages: &[Message], budget: Tokens) -> Option<String> {
+/// One transcript of at most `budget` tokens. Whole entries go, so that every fence closes: first tools' output,
+/// and then the middle.
+pub fn excerpt(counter: &dyn TokenCounter, messages: &[Message], budget: Tokens) -> Option<String> {
     let gap = |count: usize| format!("[{count} entries {GAP_NOTE}]\n");
     let room = budget - tokens(counter, &gap(usize::MAX));
     let share = (room * 2 / messages.len() as u64).max(SMALLEST_ENTRY).min(room / 3);
     let writer = Writer { counter, entry_budget: share };
-    let entries: Vec<_> = messages.iter().flat_map(|message| writer.entries(message)).collect();
+    let mut entries: Vec<_> = messages.iter().flat_map(|message| writer.entries(message)).collect();
+    let (all, mut excess) = (entries.len(), entries.iter().map(|(_, size)| *size).sum::<Tokens>() - room);
+    entries.retain(|(text, size)| {
+        let goes = excess > Tokens::ZERO && text.starts_with("<entry from=\"tool output\"");
+        excess = excess - if goes { *size } else { Tokens::ZERO };
+        !goes
+    });
     let (first, rest) = entries.split_at(fitting(entries.iter(), room / 3));
     let room = room - first.iter().map(|&(_, size)| size).sum();
     let (middle, last) = rest.split_at(rest.len() - fitting(rest.iter().rev(), room));
     let join = |entries: &[Entry]| entries.iter().map(|(text, _)| text.as_str()).collect::<String>();
-    let gap = if middle.is_empty() { String::new() } else { gap(middle.len()) };
-    (!entries.is_empty()).then(|| join(first) + &gap + &join(last))
+    let gap =
+        Some(all - entries.len() + middle.len()).filter(|count| *count > 0).map(gap).unwrap_or_default();
+    (all > 0).then(|| join(first) + &gap + &join(last))
 }
 
 /// A fenced part of an item, and its size.
@@ -94,7 +102,7 @@ impl Writer<'_> {
             Part::Thinking { .. } => return None,
             Part::Text(_) | Part::Media(_) => (speaker, mask(&part.text()).into_owned()),
             Part::Call(call) => ("assistant's tool call", self.call(call)),
-            Part::Result(result) if result.is_error => {
+            Part::Result(result) if result.is_error == Some(true) => {
                 ("tool error", self.shown(&part.text(), RESULT_BUDGET))
             }
             Part::Result(_) | Part::Other { .. } => ("tool output", self.shown(&part.text(), RESULT_BUDGET)),

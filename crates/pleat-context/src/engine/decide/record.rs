@@ -25,9 +25,6 @@ use crate::log::records::{CheckpointRecord, ClientEdits, Injected, Rewrote, Send
 use crate::log::{self, InForce, Kind, packed};
 use crate::{Error, EventKind, Report};
 
-/// A ledger is read through at most this many earlier ones, and only at a fold.
-const LEDGERS_IN_A_ROW: usize = 8;
-
 /// The outcome of each step.
 #[derive(Default)]
 pub(super) struct Outcomes {
@@ -150,7 +147,7 @@ pub(super) fn finish(
 }
 
 /// Whether the documents will join those of the request's base, and so may be stored as differences from them.
-fn stays_with_its_base(context: &Context<'_>) -> bool {
+pub(super) fn stays_with_its_base(context: &Context<'_>) -> bool {
     !context.is_moving() && !matches!(context.input.owner, HistoryOwner::Pleat { folds_into_child: true, .. })
 }
 
@@ -163,12 +160,9 @@ fn decision_documents(
     let nothing = InForce::default();
     let earlier = context.input.base.filter(|_| !context.is_moving()).map_or(&nothing, |base| &base.in_force);
     let mut documents = Vec::new();
-    if let Some(NewLedger { ledger, previous }) = ledger {
-        let previous = previous.as_ref().filter(|_| stays_with_its_base(context));
-        let (id, document) =
-            Kind::Ledger.addressed(ledger, previous.map(|it| it.reference(LEDGERS_IN_A_ROW)));
-        in_force.ledger = Some(id);
-        documents.push(document);
+    if let Some(NewLedger { id, document }) = ledger {
+        in_force.ledger = Some(*id);
+        documents.push(document.clone());
     } else if context.is_moving() {
         documents.extend(in_force.ledger_document(context.input.engine.store(), context.holder())?);
     }

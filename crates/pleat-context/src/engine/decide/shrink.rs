@@ -1,6 +1,7 @@
 //! Carries out the ladder's plan: nothing, a trim, or a fold.
 
-use pleat_core::checkpoint::Ledger;
+use std::{panic, thread};
+
 use pleat_core::history::overlay::Overlay;
 use pleat_core::plan::cut::Cut;
 use pleat_core::plan::guards::SkipReason;
@@ -9,20 +10,24 @@ use pleat_core::plan::ladder::{
 };
 use pleat_core::plan::policy::Account;
 use pleat_core::summary::SummaryFailure;
-use pleat_core::{Handle, history::view};
+use pleat_core::{Digest, Handle, history::view};
+use pleat_store::Document;
 
 use super::branch::PendingOrders;
 use super::edits::Rebuild;
 use super::last_resort::LastResort;
 use super::story::{self, PreviousFold, Readiness, Story};
 use super::take_back::TakenBack;
-use super::{Context, State, admit};
+use super::{Context, State, admit, record};
 use crate::engine::inject;
 use crate::engine::narrator::{EarlierAttempts, NarrativeJob};
 use crate::log::packed::{self, Unpacked};
 use crate::log::records::{Answer, SaferView, Undo};
 use crate::log::{self, Kind};
-use crate::{Error, EventKind, FoldReport};
+use crate::{Error, EventKind, FoldReport, NarrativeReach};
+
+/// A ledger is read through at most this many earlier ones, and only at a fold.
+const LEDGERS_IN_A_ROW: usize = 8;
 
 /// What calls for a fold whatever the request's size.
 #[derive(Clone, Copy)]
@@ -48,9 +53,8 @@ pub(super) struct Shrinking {
 
 /// The ledger of a fold made for this request.
 pub(super) struct NewLedger {
-    pub(super) ledger: Ledger,
-    /// The stored one that it goes on from, if this conversation has that.
-    pub(super) previous: Option<Unpacked>,
+    pub(super) id: Digest,
+    pub(super) document: Document,
 }
 
 impl Shrinking {
@@ -164,7 +168,7 @@ fn fold(
     if context.decided_base().is_some() && !is_rebuild {
         overlay.instructions = admit::standing_context(context, &mut state, &mut events);
     }
-    let previous = PreviousFold::of(context, &state.in_force, demands.rebuild)?;
+    let previous = PreviousFold::of(context, &state, demands.rebuild)?;
     let (inherited, stored_ledger) = inheritance(context, &state, &previous)?;
     let planned = PlannedFold::new(scene, &overlay, inherited, cut)?;
 
@@ -182,26 +186,40 @@ fn fold(
         return Ok((state, Shrinking { events, ..Shrinking::skipped(SkipReason::SummaryFailed, None) }));
     }
 
-    let folded =
-        planned.finish(story.narrative, &context.input.engine.sections(&context.input.conversation.id));
+    let sections = context.input.engine.sections(&context.input.conversation.id);
+    let previous = stored_ledger.as_ref().filter(|_| record::stays_with_its_base(context));
+    let (ledger, reference) = (planned.ledger(), previous.map(|it| it.reference(LEDGERS_IN_A_ROW)));
+    let ((id, document), shrunk) = side_by_side(
+        || Kind::Ledger.addressed(&*ledger, reference),
+        || planned.finish(story.narrative, &sections),
+    );
     let weight = |overlay: &Overlay| scene.budget.weight(scene.rewritten().size(overlay));
-    let (before, after) = (weight(&state.in_force.overlay), weight(&folded.shrunk.overlay));
+    let (before, after) = (weight(&state.in_force.overlay), weight(&shrunk.overlay));
     let skip = if after >= before && could_stay && reason != FoldReason::Ordered {
         state.branch.guards.folded(before, after, context.now);
         SkipReason::Ineffective
-    } else if folded.shrunk.rungs().is_empty() {
+    } else if shrunk.rungs().is_empty() {
         // A rewrite with no checkpoint to write still has its repairs.
         if reason == FoldReason::Ordered {
-            state.in_force.overlay = folded.shrunk.overlay;
+            state.in_force.overlay = shrunk.overlay;
         }
         SkipReason::NothingToFold
     } else {
-        let ledger =
-            folded.shrunk.folded.then_some(NewLedger { ledger: folded.ledger, previous: stored_ledger });
-        let (state, shrinking) = adopt(context, state, told_reason, folded.shrunk, story.failure);
-        return Ok((state, Shrinking { ledger, events, ..shrinking }));
+        let ledger = shrunk.folded.then_some(NewLedger { id, document });
+        let (state, shrinking) = adopt(context, state, told_reason, shrunk, story.failure);
+        return Ok((state, Shrinking { ledger, events, job: story.late, ..shrinking }));
     };
     Ok((state, Shrinking { events, ..Shrinking::skipped(skip, None) }))
+}
+
+/// Runs `first` on a thread of its own, if one can be had, while `second` runs on this one.
+fn side_by_side<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
+    thread::scope(|scope| {
+        let spawned = thread::Builder::new().spawn_scoped(scope, &first);
+        let second = second();
+        let joined = spawned.map(|thread| thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
+        (joined.unwrap_or_else(|_| first()), second)
+    })
 }
 
 /// What a fold goes on from, and its ledger as this conversation has stored it.
@@ -259,6 +277,7 @@ fn adopt(
         results_pruned: shrunk.pruned,
         duration_ms: u64::try_from(context.started.elapsed().as_millis()).unwrap_or(u64::MAX),
         summary_failure,
+        narrative: shrunk.overlay.fold.as_deref().filter(|_| shrunk.folded).and_then(NarrativeReach::of),
     };
 
     // Writing a checkpoint again folds nothing more, and the view before it must not come back.

@@ -17,6 +17,8 @@ use crate::log::InForce;
 pub(super) struct Story {
     pub(super) narrative: Option<Narrative>,
     pub(super) failure: Option<SummaryFailure>,
+    /// The narrative that the fold does not wait for, to begin once the send is stored.
+    pub(super) late: Option<NarrativeJob>,
 }
 
 /// What the last fold left, whether it was made on this chain or came back as its first item.
@@ -37,7 +39,7 @@ pub(super) enum Readiness {
 
 impl Story {
     pub(super) fn unchanged(previous: PreviousFold, failure: Option<SummaryFailure>) -> Self {
-        Self { narrative: previous.narrative, failure }
+        Self { narrative: previous.narrative, failure, late: None }
     }
 
     pub(super) fn is_reason_to_keep_the_history(&self, context: &Context<'_>) -> bool {
@@ -49,11 +51,15 @@ impl Story {
 impl PreviousFold {
     pub(super) fn of(
         context: &Context<'_>,
-        in_force: &InForce,
+        State { in_force, branch }: &State,
         rebuild: Option<&Rebuild>,
     ) -> Result<Self, Error> {
         let narrative_of = |in_force: &InForce| in_force.overlay.fold.as_ref()?.narrative.clone();
         let own = rebuild.map_or_else(|| narrative_of(in_force), |rebuild| rebuild.narrative.clone());
+        let late = branch
+            .late_narrative
+            .map(|id| context.input.engine.written_narrative(context.input.conversation, &id));
+        let own = late.transpose()?.flatten().into_iter().chain(own).max_by_key(|narrative| narrative.covers);
         let Some(resumed) = context.resumed(in_force) else {
             return Ok(Self { ledger: in_force.ledger, first_item: FirstItem::Plain, narrative: own });
         };
@@ -77,6 +83,7 @@ impl PreviousFold {
             first_item: self.first_item,
             up_to,
             focus: focus.map(str::to_owned),
+            catches_up: false,
         }
     }
 }
@@ -126,7 +133,7 @@ pub(super) fn begin_ahead(
     if !context.input.engine.summarizes_in_background() || !state.branch.guards.may_summarize(context.now) {
         return Ok(Readiness::Ready);
     }
-    let scope = PreviousFold::of(context, &state.in_force, None)?.extended(context.scene.chain.len(), focus);
+    let scope = PreviousFold::of(context, state, None)?.extended(context.scene.chain.len(), focus);
     state.branch.narrative = None;
     let Some(job) = job_for(context, state, scope) else { return Ok(Readiness::Ready) };
     if !pay_for(context, state, &job)? {
@@ -147,25 +154,39 @@ pub(super) fn obtain(
     let (previous, is_ordered) = (scope.previous.clone(), reason == FoldReason::Ordered);
     // A narrative that was begun before the user gave a focus does not have it.
     let begun = state.branch.narrative.take().filter(|_| scope.focus.is_none());
-    let Some(job) = job_for(context, state, scope) else {
-        return Ok(Story { narrative: previous, failure: None });
+    let may_wait = !(reason.is_optional() && context.input.engine.summarizes_in_background());
+    let unchanged = |failure| Story { narrative: previous.clone(), failure, late: None };
+    let Some(job) = job_for(context, state, NarrativeScope { catches_up: !may_wait, ..scope }) else {
+        return Ok(unchanged(None));
     };
 
-    let may_wait = !(reason.is_optional() && context.input.engine.summarizes_in_background());
-    let may_begin = may_wait && (is_ordered || state.branch.guards.may_summarize(context.now));
+    let may_summarize = is_ordered || state.branch.guards.may_summarize(context.now);
     let is_paid_for = is_ordered || begun.is_some() || earlier.has_a_narrative();
-    if may_begin && !is_paid_for && !pay_for(context, state, &job)? {
-        return Ok(Story { narrative: previous, failure: Some(SummaryFailure::OverBudget) });
+    if may_summarize && !is_paid_for && !pay_for(context, state, &job)? {
+        return Ok(unchanged(Some(SummaryFailure::OverBudget)));
     }
-    Ok(match job.obtain(begun, may_begin, earlier)?.map(|narration| (narration.outcome, narration.covers)) {
-        None => Story { narrative: previous, failure: None },
+    let id = begun.unwrap_or(job.id());
+    if may_summarize && !may_wait && !is_paid_for {
+        state.branch.late_narrative = Some(id);
+        return Ok(Story { late: Some(job), ..unchanged(None) });
+    }
+    let narration = job.obtain(begun, may_wait && may_summarize, earlier)?;
+    Ok(match narration.map(|narration| (narration.outcome, narration.covers)) {
+        None => {
+            state.branch.late_narrative = begun.or(state.branch.late_narrative);
+            unchanged(None)
+        }
         Some((Ok(text), covers)) => {
             state.branch.guards.summary_succeeded();
-            Story { narrative: Some(Narrative { text, covers }), failure: None }
+            state.branch.late_narrative = None;
+            Story { narrative: Some(Narrative { text, covers }), failure: None, late: None }
         }
         Some((Err(failure), _)) => {
             state.branch.guards.summary_failed(context.now);
-            Story { narrative: previous, failure: Some(failure) }
+            if failure == SummaryFailure::TimedOut {
+                state.branch.late_narrative = Some(id);
+            }
+            unchanged(Some(failure))
         }
     })
 }

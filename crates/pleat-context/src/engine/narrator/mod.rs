@@ -44,6 +44,8 @@ pub(crate) struct NarrativeScope {
     /// How many items it should cover.
     pub(crate) up_to: usize,
     pub(crate) focus: Option<String>,
+    /// Whether the fold goes ahead without it, so that it is for the next.
+    pub(crate) catches_up: bool,
 }
 
 /// How far a narrative has come.
@@ -120,6 +122,16 @@ impl Engine {
             None if is_held => Progress::Pending,
             None => Progress::Absent,
         })
+    }
+
+    /// The narrative with this `id`, if it has been written.
+    pub(crate) fn written_narrative(
+        &self,
+        conversation: &ConversationKey,
+        id: &Digest,
+    ) -> Result<Option<Narrative>, Error> {
+        let narration: Option<Narration> = Kind::Narrative.find(self.store(), conversation, id)?;
+        Ok(narration.and_then(|it| Some(Narrative { text: it.outcome.ok()?, covers: it.covers })))
     }
 
     /// The caller's own sections for a checkpoint.

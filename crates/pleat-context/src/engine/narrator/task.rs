@@ -38,12 +38,15 @@ pub(super) struct Task {
     length: Tokens,
     focus: Option<String>,
     covers: usize,
+    previous: Option<String>,
     source: Source,
 }
 
 enum Source {
     View(Box<CachedView>, Arc<dyn AgentModel>),
-    Transcript { previous: Option<String>, items: Vec<Item> },
+    Transcript(Vec<Item>),
+    /// As much of the transcript as fits in this size.
+    Excerpt(Vec<Item>, Tokens),
 }
 
 /// A request of the agent's, which the provider has cached.
@@ -53,6 +56,8 @@ struct CachedView {
     /// A later item that has the client's cache mark.
     marked: Option<Item>,
     added_mark: Option<Mark<'static>>,
+    /// Whether its checkpoint lacks the previous narrative, which came too late for it.
+    lacks_the_narrative: bool,
     /// Folded items that no narrative covers, and the room for them.
     uncovered: (Vec<Item>, Tokens),
     /// What the prompt leaves of the window.
@@ -82,23 +87,32 @@ impl Task {
                 first if first.is_checkpoint_at(position) => first.news(scene.chain, position),
                 _ => scene.chain.uncleared(position),
             });
+            let items = items.cloned().collect();
+            // The agent's own model is dear, and this call comes on top of the one at the next fold.
+            let is_brief = scope.catches_up && matches!(writer, Writer::Agent(_));
             (
                 scope.up_to,
-                Source::Transcript {
-                    items: items.cloned().collect(),
-                    previous: scope.previous.map(|previous| previous.text),
+                if is_brief {
+                    Source::Excerpt(items, room_for_uncovered(scene))
+                } else {
+                    Source::Transcript(items)
                 },
             )
         });
         let (window, length) = (scene.budget.limits.window, scene.budget.summary);
-        Self { writer, agent, window, length, focus: scope.focus, covers, source }
+        let previous = scope.previous.map(|previous| previous.text);
+        Self { writer, agent, window, length, focus: scope.focus, covers, previous, source }
     }
 
     /// About what it will cost, in uncached input tokens of the agent's model.
     pub(super) fn estimated_cost(&self, engine: &Engine, agent: &ModelProfile) -> f64 {
+        let output = self.brief(engine).after(engine.counter(), self.previous.as_deref()).length;
         let usage = match &self.source {
-            Source::View(view, _) => Usage { output: self.length, ..view.usage },
-            Source::Transcript { items, .. } => {
+            Source::View(view, _) => Usage { output, ..view.usage },
+            Source::Excerpt(_, size) => {
+                Usage { prompt: *size + INSTRUCTION + self.length, output, ..Usage::default() }
+            }
+            Source::Transcript(items) => {
                 let prompt = summary::transcript_size(engine.counter(), items) + INSTRUCTION + self.length;
                 let pieces = prompt.0.div_ceil(self.writers_window().0.max(1));
                 let head = match self.writer {
@@ -107,7 +121,7 @@ impl Task {
                     }
                     Writer::Summarizer(_) => Tokens::ZERO,
                 };
-                Usage { prompt: prompt + head * pieces, output: self.length * pieces, ..Usage::default() }
+                Usage { prompt: prompt + head * pieces, output: output * pieces, ..Usage::default() }
             }
         };
         match &self.writer {
@@ -126,20 +140,35 @@ impl Task {
         }
     }
 
-    pub(super) fn run(&self, engine: &Engine) -> Narration {
-        let brief = Brief {
+    fn brief<'a>(&'a self, engine: &'a Engine) -> Brief<'a> {
+        Brief {
             prompt: engine.config().summary_prompt(),
             focus: self.focus.as_deref(),
             length: self.length,
-        };
+            is_addition: false,
+        }
+    }
+
+    pub(super) fn run(&self, engine: &Engine) -> Narration {
+        let (counter, previous) = (engine.counter(), self.previous.as_deref());
+        let brief = self.brief(engine).after(counter, previous);
         let mut usage = Vec::new();
         let outcome = match &self.source {
             Source::View(view, model) => {
                 let output = self.agent.output_limit(self.length * OUTPUT_HEADROOM, view.left);
-                self.ask_agent(&**model, view.request(engine, &brief, output), &mut usage)
+                let reply =
+                    self.ask_agent(&**model, view.request(engine, &brief, previous, output), &mut usage);
+                reply.map(|reply| brief.narrative(previous, reply))
             }
-            Source::Transcript { previous, items } => {
-                self.in_pieces(engine, brief, previous.as_deref(), items, &mut usage)
+            Source::Excerpt(items, size) => {
+                let messages: Vec<_> = items.iter().map(Item::message).collect();
+                let excerpt =
+                    |piece: Tokens| Vec::from_iter(summary::excerpt(counter, &messages, piece.min(*size)));
+                self.in_pieces(engine, excerpt, &mut usage)
+            }
+            Source::Transcript(items) => {
+                let pieces = |piece| summary::transcripts(counter, items.iter().map(Item::message), piece);
+                self.in_pieces(engine, pieces, &mut usage)
             }
         };
         let model = match &self.writer {
@@ -149,12 +178,11 @@ impl Task {
         Narration { outcome, covers: self.covers, at: engine.now(), model, usage }
     }
 
+    /// Goes through the transcripts that `pieces` makes for a given size, each with the narrative so far.
     fn in_pieces(
         &self,
         engine: &Engine,
-        brief: Brief<'_>,
-        previous: Option<&str>,
-        items: &[Item],
+        pieces: impl Fn(Tokens) -> Vec<String>,
         usage: &mut Vec<Usage>,
     ) -> Result<String, SummaryFailure> {
         let mut window = self.writers_window();
@@ -164,14 +192,15 @@ impl Task {
                 Writer::Agent(_) => self.agent.standalone_head(counter, window),
                 Writer::Summarizer(_) => (self.agent.head.clone(), window),
             };
-            let brief = brief.within(window);
+            let brief = self.brief(engine).within(window);
             let output = (brief.length * OUTPUT_HEADROOM).min(window / 5).max(brief.length);
             let piece =
                 (summary::chunk_size(counter, &brief, window) - (output - brief.length)).max(window / 8);
-            let mut story = previous.map(str::to_owned);
-            for transcript in summary::transcripts(counter, items.iter().map(Item::message), piece) {
+            let mut story = self.previous.clone();
+            for transcript in pieces(piece) {
+                let brief = brief.after(counter, story.as_deref());
                 let prompt = summary::chunk_prompt(&brief, story.as_deref(), &transcript);
-                story = Some(match &self.writer {
+                let reply = match &self.writer {
                     Writer::Agent(model) => {
                         let left =
                             (window - summary::with_margin(count::tokens(counter, &prompt))).max(output);
@@ -185,7 +214,8 @@ impl Task {
                         usage.extend(answer.usage);
                         summary::accept_text(&answer.text)?
                     }
-                });
+                };
+                story = Some(brief.narrative(story.as_deref(), reply));
             }
             story.ok_or(SummaryFailure::Empty)
         };
@@ -212,6 +242,11 @@ impl Task {
         usage.extend(reply.usage);
         summary::accept(reply)
     }
+}
+
+/// The room for a transcript of what left the view with no narrative, by pleat's count.
+fn room_for_uncovered(scene: &Scene<'_>) -> Tokens {
+    scene.gauge.allowance(scene.budget.room / 12)
 }
 
 impl CachedView {
@@ -252,7 +287,10 @@ impl CachedView {
     ) -> Option<Self> {
         let (chain, budget) = (scene.chain.prefix(len), &scene.budget);
         let size = Scene { chain, ..*scene }.size(overlay);
-        let left = budget.limits.window - size.tokens - scene.gauge.piece(INSTRUCTION);
+        let shown = overlay.fold.as_ref().and_then(|fold| fold.narrative.as_ref());
+        let lacks_the_narrative = covered > shown.map_or(0, |narrative| narrative.covers);
+        let instruction = INSTRUCTION + budget.summary * u64::from(lacks_the_narrative);
+        let left = budget.limits.window - size.tokens - scene.gauge.piece(instruction);
         if left < budget.summary.scaled(1.25)
             || !budget.fits_the_wire(size)
             || ties::awaits_server_tool(chain.items())
@@ -261,7 +299,7 @@ impl CachedView {
         }
         let uncovered = covered.max(overlay.cut().saturating_sub(MOST_UNCOVERED))..overlay.cut();
         let uncovered: Vec<_> = uncovered.filter_map(|position| chain.uncleared(position)).cloned().collect();
-        let room = scene.gauge.allowance((left - budget.summary * 2).min(budget.room / 12));
+        let room = scene.gauge.allowance(left - budget.summary * 2).min(room_for_uncovered(scene));
         let taken = if uncovered.is_empty() { Tokens::ZERO } else { scene.gauge.piece(room) };
         let head = outgoing::head(input.head, overlay).into_owned();
         let items = head
@@ -280,6 +318,7 @@ impl CachedView {
             items,
             marked,
             added_mark,
+            lacks_the_narrative,
             uncovered: (uncovered, room),
             usage: Usage {
                 prompt: size.tokens + taken,
@@ -290,10 +329,16 @@ impl CachedView {
         })
     }
 
-    fn request(&self, engine: &Engine, brief: &Brief<'_>, output: Tokens) -> Vec<u8> {
+    fn request(&self, engine: &Engine, brief: &Brief<'_>, previous: Option<&str>, output: Tokens) -> Vec<u8> {
         let (uncovered, room) = &self.uncovered;
         let uncovered: Vec<_> = uncovered.iter().map(Item::message).collect();
-        let instruction = summary::instruction(engine.counter(), brief, &uncovered, *room);
+        let instruction = summary::instruction(
+            engine.counter(),
+            brief,
+            previous.filter(|_| self.lacks_the_narrative),
+            &uncovered,
+            *room,
+        );
         let mark = view::first_mark(self.marked.as_slice()).or(self.added_mark);
         summary_request::build(&self.head.envelope, self.items.clone(), mark, &instruction, output)
             .into_bytes()

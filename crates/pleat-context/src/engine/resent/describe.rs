@@ -24,7 +24,9 @@ impl ClientRequest<'_> {
                 (known.completed_by(self.options), state.title.is_empty().then_some(seen.max(first)))
             }
         };
-        let title = unread.filter(|_| config.keep_originals()).map(|start| opening::title(&items[start..]));
+        let title = unread
+            .filter(|_| config.keep_originals())
+            .map(|start| opening::title(&items[start..], config.speakers()));
         let title = title.filter(|title| !title.is_empty());
         (origin.is_some() || title.is_some()).then(|| ConversationState {
             origin: origin.or_else(|| state.origin.clone()),

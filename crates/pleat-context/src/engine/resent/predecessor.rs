@@ -102,9 +102,11 @@ impl ClientRequest<'_> {
         });
         let edited = match history.transpose()? {
             None => None,
-            Some(Some(history)) => {
-                Some(Edited::new(&history, Alignment::of(&history, items, sent_len), self))
-            }
+            Some(Some(history)) => Some(Edited::new(
+                &history,
+                Alignment::of(&history, items, sent_len, self.engine.config().speakers()),
+                self,
+            )),
             // Without its originals, an edited history can be taken up only if no item has moved.
             Some(None) if sent_len == base.state.len => None,
             Some(None) => return Ok(unrelated),
@@ -170,7 +172,8 @@ impl ClientRequest<'_> {
             if let Some(history) =
                 self.history_of(key, (candidate.key, candidate.attempt), *sequence, state)?
             {
-                let alignment = Alignment::of(&history, self.chain.items(), end);
+                let alignment =
+                    Alignment::of(&history, self.chain.items(), end, self.engine.config().speakers());
                 let verdict = alignment.verdict(
                     &history,
                     state.branch.witnessed,

@@ -1,16 +1,18 @@
-//! Reads retired items into the ledger, pairing each call with its result.
+//! Reads retired items into the ledger: what each speaker said, and each call with its result.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::Ledger;
-use super::names::NameSource;
+use super::dialogue::{Author, Entry};
+use super::record::FinishedCall;
 use crate::checkpoint::Retired;
-use crate::checkpoint::read::speech::{client_blocks, is_command_output, sent_text, typed_text};
-use crate::checkpoint::read::tools::{Action, Outcome, Status, ToolShapes, fenced_command, shell_actions};
-use crate::history::message::{Call, Message, Role};
+use crate::checkpoint::read::prose::statement;
+use crate::checkpoint::read::tools::{Operation, Outcome, ToolShapes, addressed_text, background, describe};
+use crate::history::message::{Call, Message, Part, Role, ToolEvent};
+use crate::history::speakers::{Occasion, Speaker, Speakers, Topic, Utterance};
+use crate::history::written_call;
+use crate::id::Handle;
 
-/// The ledger is brought back within its bounds after this many steps, as well as at the end of a span.
-const STEPS_BETWEEN_TRIMS: u32 = 128;
 /// A call with this many newer ones open is taken to have no result.
 const MAX_OPEN_CALLS: usize = 512;
 
@@ -18,31 +20,38 @@ const MAX_OPEN_CALLS: usize = 512;
 pub(super) struct SpanReader<'a> {
     ledger: &'a mut Ledger,
     shapes: &'a ToolShapes,
+    speakers: &'a Speakers,
     /// Calls without a result yet, in the order in which they were made.
-    open_calls: BTreeMap<usize, Call>,
-    previous: Option<Message>,
+    open_calls: BTreeMap<usize, OpenCall>,
+    previous: Option<Retired>,
+}
+
+struct OpenCall {
+    call: Call,
+    operations: Vec<Operation>,
+    /// That of the item that made the call.
+    handle: Handle,
 }
 
 impl<'a> SpanReader<'a> {
-    pub(super) fn new(ledger: &'a mut Ledger, shapes: &'a ToolShapes) -> Self {
-        Self { ledger, shapes, open_calls: BTreeMap::new(), previous: None }
+    pub(super) fn new(ledger: &'a mut Ledger, shapes: &'a ToolShapes, speakers: &'a Speakers) -> Self {
+        Self { ledger, shapes, speakers, open_calls: BTreeMap::new(), previous: None }
     }
 
     pub(super) fn read(&mut self, item: Retired) {
+        let previous = self.previous.take();
         for result in item.message.results() {
-            let outcome = Outcome::of(&result.text, result.is_error);
-            let key = self.open_calls.iter().find(|(_, call)| call.id == result.id).map(|(key, _)| *key);
-            match key.and_then(|key| self.open_calls.remove(&key)) {
-                Some(call) => self.finish_call(&call, &outcome),
-                None => self.ledger.note_mentioned_names(&outcome.output),
-            }
+            let key = self.open_calls.iter().find(|(_, open)| open.call.id == result.id).map(|(key, _)| *key);
+            let open = key.and_then(|key| self.open_calls.remove(&key));
+            let utterances = self.speakers.in_result(open.as_ref().map(|open| &*open.call.name), result);
+            self.read_result(open.as_ref(), &utterances, result.is_error == Some(true), &item);
         }
+        item.tool_events.iter().for_each(|event| self.read_tool_event(event, &item));
         match item.message.role {
-            Role::Assistant => self.read_assistant(&item.message),
-            _ if is_command_output(self.previous.as_ref(), &item.message) => self.read_output(&item.message),
-            _ => self.read_user(&item),
+            Role::Assistant => self.read_reply(&item),
+            _ => self.read_texts(previous.as_ref(), &item),
         }
-        self.previous = Some(item.message);
+        self.previous = Some(item);
     }
 
     pub(super) fn finish(mut self) {
@@ -50,146 +59,193 @@ impl<'a> SpanReader<'a> {
         self.ledger.trim();
     }
 
-    fn read_assistant(&mut self, message: &Message) {
-        for text in message.texts() {
-            self.ledger.user_messages.note_reply(text);
+    fn read_tool_event(&mut self, event: &ToolEvent, item: &Retired) {
+        match event {
+            ToolEvent::Loaded(name) => self.ledger.standing.load_tool(name),
+            ToolEvent::Annotated(name, is_read_only) => self.ledger.actions.annotate(name, *is_read_only),
+            ToolEvent::Called(call, result) => {
+                let operations =
+                    self.shapes.hosted_operations(call, self.ledger.actions.is_read_only(&call.name));
+                let open = OpenCall { call: call.clone(), operations, handle: item.handle.clone() };
+                self.ledger
+                    .record(&open.finished(&Outcome::of(&result.text, result.is_error == Some(true)), false));
+            }
+        }
+    }
+
+    fn read_reply(&mut self, item: &Retired) {
+        for part in &item.message.parts {
+            match part {
+                Part::Text(text) => {
+                    let (said, call) = written_call::split_xml(text)
+                        .map_or((&**text, None), |(said, call)| (said, Some(call)));
+                    self.note_own_words(&statement(said), item);
+                    if let Some(call) = call {
+                        self.note_call(&call, item);
+                    }
+                }
+                Part::Call(call) => {
+                    let open = self.note_call(call, item);
+                    let key = self.open_calls.last_key_value().map_or(0, |(key, _)| key + 1);
+                    self.open_calls.insert(key, open);
+                    self.abandon_calls(MAX_OPEN_CALLS);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn note_call(&mut self, call: &Call, item: &Retired) -> OpenCall {
+        let open = self.opened(call.clone(), item);
+        match open.operations[..] {
+            [Operation::Address] => self.note_own_words(&addressed_text(call), item),
+            _ => self.ledger.dialogue.note_call(),
+        }
+        open
+    }
+
+    fn opened(&self, call: Call, item: &Retired) -> OpenCall {
+        let asks = self.speakers.asks_the_person(&call.name);
+        let operations = if asks { vec![Operation::Address] } else { self.shapes.operations(&call) };
+        OpenCall { call, operations, handle: item.handle.clone() }
+    }
+
+    fn note_own_words(&mut self, text: &str, item: &Retired) {
+        if !text.is_empty() {
+            let entry = Entry::new(Author::Own, item.message.name.as_deref(), self.ledger.now, &item.handle);
+            self.ledger.dialogue.add_statement(text, entry);
             self.ledger.note_mentioned_names(text);
         }
-        for call in message.calls() {
-            self.ledger.user_messages.note_call();
-            let key = self.open_calls.last_key_value().map_or(0, |(key, _)| key + 1);
-            self.open_calls.insert(key, call.clone());
-            self.abandon_calls(MAX_OPEN_CALLS);
+    }
+
+    fn read_texts(&mut self, previous: Option<&Retired>, item: &Retired) {
+        let utterances = self.speakers.in_texts(previous.map(|it| &it.message), &item.message);
+        if utterances.first().is_some_and(|first| first.speaker == Speaker::Tool) {
+            let written =
+                previous.and_then(|it| Some(self.opened(written_call::in_message(&it.message)?, it)));
+            if written.as_ref().is_some_and(|open| open.operations != [Operation::Address]) {
+                self.ledger.dialogue.note_call();
+            }
+            self.read_result(written.as_ref(), &utterances, false, item);
+        } else {
+            utterances.iter().for_each(|utterance| self.read_utterance(utterance, None, item));
         }
     }
 
-    fn read_user(&mut self, Retired { message, sent, handle }: &Retired) {
-        for block in client_blocks(message) {
-            self.ledger.client_context.note(block, handle);
-        }
-        if let Some(typed) = typed_text(self.previous.as_ref(), message) {
-            let sent = sent.as_ref().map(|sent| sent_text(message, sent));
-            self.ledger.user_messages.add(&typed, sent.as_deref(), handle);
-            self.ledger.step();
-        }
-        message.texts().for_each(|text| self.ledger.note_mentioned_names(text));
-    }
-
-    fn read_output(&mut self, message: &Message) {
-        let text = message.text();
-        let outcome = Outcome::of(&text, false);
-        match self.previous.as_ref().and_then(fenced_command) {
-            Some(command) => {
-                self.ledger.user_messages.note_call();
-                self.ledger.record("", &[command], &shell_actions(command, None), &outcome);
+    /// Reads a call's output, which is the first of `utterances`, and what others say beside it.
+    fn read_result(
+        &mut self,
+        open: Option<&OpenCall>,
+        utterances: &[Utterance<'_>],
+        is_error: bool,
+        item: &Retired,
+    ) {
+        let Some((output, others)) = utterances.split_first() else { return };
+        let is_refused = others.iter().any(|utterance| utterance.occasion == Occasion::Refusal);
+        let outcome = Outcome::of(&output.text, is_error || is_refused);
+        // An agent that was only launched has reported nothing yet.
+        let is_launch = open.is_some_and(|open| background::started(&open.call, &outcome).is_some());
+        let others: Vec<_> =
+            others.iter().filter(|it| !(is_launch && it.speaker == Speaker::Agent)).collect();
+        match open {
+            Some(open) => {
+                let is_quoted =
+                    others.iter().any(|it| it.occasion != Occasion::Aside && it.speaker != Speaker::Client);
+                self.ledger.record(&open.finished(&outcome, is_quoted));
             }
             None => self.ledger.note_mentioned_names(&outcome.output),
         }
+        others.into_iter().for_each(|utterance| self.read_utterance(utterance, open, item));
+    }
+
+    /// Reads an utterance of `item`, which came with the result of `open` if it is in one.
+    fn read_utterance(&mut self, utterance: &Utterance<'_>, open: Option<&OpenCall>, item: &Retired) {
+        let (ledger, text, handle) = (&mut *self.ledger, &*utterance.text, &item.handle);
+        let argument = |names: &[&str]| names.iter().find_map(|name| open?.call.argument(name));
+        if matches!(utterance.speaker, Speaker::Client | Speaker::Agent) {
+            ledger.standing.background.retain(|work| !background::is_ended_by_notice(&work.id, text));
+        }
+        match (utterance.speaker, utterance.topic()) {
+            (Speaker::Person, _) => self.read_typed(utterance, open, item),
+            (Speaker::Agent, _) => {
+                let name = argument(&["description", "subagent_type"]).or(utterance.name());
+                ledger.dialogue.add_statement(
+                    utterance.report(),
+                    Entry::new(Author::OtherAgent, name, ledger.now, handle),
+                );
+            }
+            (Speaker::Summary, _) => {
+                ledger.dialogue.add_statement(text, Entry::new(Author::Client, None, ledger.now, handle))
+            }
+            (Speaker::Skill, _) => {
+                let name =
+                    argument(&["skill", "name", "skill_name"]).or(utterance.name()).or(text.lines().next());
+                ledger.skills.set(name.unwrap_or_default(), text, handle);
+            }
+            (_, Some(Topic::ModeEnds(mode))) => ledger.standing.end_mode(mode),
+            // A tool's output may have forged a note at its end, so none of that is quoted as the client's.
+            (_, Some(Topic::ModeBegins(mode))) if utterance.occasion == Occasion::Aside => {
+                ledger.standing.begin_mode(mode, "")
+            }
+            (_, Some(Topic::ModeBegins(mode))) => ledger.standing.begin_mode(mode, text),
+            (_, Some(Topic::Standing(topic))) if utterance.occasion != Occasion::Aside => {
+                ledger.client_context.set(topic, text, handle)
+            }
+            _ => {}
+        }
+        if utterance.occasion == Occasion::Message {
+            self.ledger.note_mentioned_names(text);
+        }
+    }
+
+    fn read_typed(&mut self, typed: &Utterance<'_>, open: Option<&OpenCall>, item: &Retired) {
+        let is_about_the_call = matches!(typed.occasion, Occasion::Refusal | Occasion::Aside);
+        let call = open.filter(|_| is_about_the_call).map(|open| describe(&open.call, &open.operations));
+        let author = Author::Person(typed.occasion, call.unwrap_or_default());
+        let entry = Entry::new(author, typed.name(), self.ledger.now, &item.handle);
+        let number = self.ledger.dialogue.add_typed(&typed.text, entry);
+        if typed.is_request() {
+            let sent = item.sent.as_ref().map(|sent| with_injections(&typed.text, &item.message, sent));
+            self.ledger.dialogue.set_live_request(
+                number,
+                sent.as_deref().unwrap_or(&typed.text),
+                &item.handle,
+            );
+        }
+        self.ledger.step();
     }
 
     /// Records all but the newest `keep` open calls as having no result.
     fn abandon_calls(&mut self, keep: usize) {
         while self.open_calls.len() > keep
-            && let Some((_, call)) = self.open_calls.pop_first()
+            && let Some((_, open)) = self.open_calls.pop_first()
         {
-            self.finish_call(&call, &Outcome::UNANSWERED);
+            self.ledger.record(&open.finished(&Outcome::UNANSWERED, false));
         }
-    }
-
-    fn finish_call(&mut self, call: &Call, outcome: &Outcome<'_>) {
-        let arguments: Vec<&str> = call.arguments.iter().map(|(_, value)| value.as_str()).collect();
-        self.ledger.calls.count_tool(&call.name);
-        self.ledger.record(&self.shapes.describe(call), &arguments, &self.shapes.actions(call), outcome);
     }
 }
 
-impl Ledger {
-    fn step(&mut self) {
-        self.now = self.now.saturating_add(1);
-        if self.now.is_multiple_of(STEPS_BETWEEN_TRIMS) {
-            self.trim();
+impl OpenCall {
+    fn finished<'a>(&'a self, outcome: &'a Outcome<'a>, is_quoted: bool) -> FinishedCall<'a> {
+        FinishedCall {
+            call: &self.call,
+            operations: &self.operations,
+            handle: &self.handle,
+            outcome,
+            is_quoted,
         }
     }
+}
 
-    fn trim(&mut self) {
-        self.user_messages.trim();
-        self.files.trim(self.now);
-        self.names.trim(self.now);
-    }
-
-    fn note_mentioned_names(&mut self, text: &str) {
-        self.names.note(text, &NameSource::conversation(), false, self.now);
-    }
-
-    /// Records one call, which `line` describes.
-    fn record(&mut self, line: &str, arguments: &[&str], actions: &[Action], outcome: &Outcome<'_>) {
-        self.step();
-        let command = actions.iter().find_map(|action| match action {
-            Action::Run { command, .. } => Some(command.as_str()),
-            _ => None,
-        });
-        match command {
-            Some(_) => self.record_script(actions, outcome),
-            None => self.record_tool(line, actions, outcome),
-        }
-        let source = match (actions.iter().find_map(Action::path), command) {
-            (Some(path), _) => NameSource::file(self.files.spelling(path)),
-            (None, Some(command)) => NameSource::command(command),
-            (None, None) => NameSource::tool(line.split(' ').next().unwrap_or(line)),
-        };
-        arguments.iter().for_each(|text| self.names.note(text, &source, true, self.now));
-        self.names.note(&outcome.output, &source, false, self.now);
-    }
-
-    fn record_script(&mut self, actions: &[Action], outcome: &Outcome<'_>) {
-        let is_done = !outcome.status.is_failure() && outcome.status != Status::Unanswered;
-        let mut may_have_failed_later = false;
-        for action in actions {
-            match action {
-                // A plain read is listed among the files.
-                Action::Run { is_read_only: true, .. } if is_done && actions.len() > 1 => {}
-                Action::Run { command, is_read_only, has_steps } => {
-                    may_have_failed_later = *has_steps && matches!(outcome.status, Status::Exited(_));
-                    self.calls.note_command(command, *is_read_only, outcome, self.now);
-                }
-                _ if is_done => self.apply(action, outcome),
-                // Agents write a file and run it in one script, and it is the run that fails.
-                Action::Write { .. } if may_have_failed_later => {
-                    self.apply(action, outcome);
-                    self.files.mark_uncertain(action);
-                }
-                Action::Edit { hunks, .. } if may_have_failed_later && hunks.is_empty() => {
-                    self.apply(action, outcome)
-                }
-                _ => self.files.mark_uncertain(action),
-            }
-        }
-    }
-
-    fn record_tool(&mut self, line: &str, actions: &[Action], outcome: &Outcome<'_>) {
-        let is_edit =
-            actions.iter().any(|action| matches!(action, Action::Edit { .. } | Action::Write { .. }));
-        let is_refused = if is_edit { outcome.is_refusal() } else { outcome.status.is_failure() };
-        let status = if is_refused { Status::Failed } else { outcome.status.clone() };
-        match (actions, &status) {
-            ([Action::Poll { session }], _) => return self.calls.note_poll(session, outcome),
-            ([Action::Other], _) | (_, Status::Failed) => {}
-            (_, Status::Unanswered) => actions.iter().for_each(|action| self.files.mark_uncertain(action)),
-            _ => return actions.iter().for_each(|action| self.apply(action, outcome)),
-        }
-        self.calls.note_other(line.to_owned(), status, &outcome.output, self.now);
-    }
-
-    fn apply(&mut self, action: &Action, outcome: &Outcome<'_>) {
-        match action {
-            Action::Plan(plan) => self.plan.replace(plan),
-            Action::AddTask(subject) => self.plan.add(subject, &outcome.output),
-            Action::UpdateTask { id, status } => self.plan.update(id, status),
-            Action::Move { from, to } => {
-                self.names.move_source(self.files.spelling(from), to);
-                self.files.apply(action, outcome, self.now);
-            }
-            _ => self.files.apply(action, outcome, self.now),
-        }
-    }
+/// The `typed` text of `original`, as the model got it in `sent`: with what pleat added, or as pleat capped it.
+fn with_injections(typed: &str, original: &Message, sent: &Message) -> String {
+    let is_typed = |text: &&str| typed.contains(text.trim()) || text.contains(typed);
+    let clients: HashSet<&str> = original.texts().filter(|text| !is_typed(text)).collect();
+    let pieces = sent.parts.iter().filter(|part| match part {
+        Part::Text(text) => !clients.contains(text.as_str()),
+        part => matches!(part, Part::Media(_)),
+    });
+    let text = pieces.map(Part::text).collect::<Vec<_>>().join("\n");
+    // A slash command is not typed as its client sends it.
+    if original.texts().any(|text| is_typed(&text)) { text } else { format!("{typed}\n{text}") }
 }

@@ -1,29 +1,16 @@
-//! Commands and other calls, each once, with how it last ended.
+//! Commands and look-ups, each once, with how it last ended.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::Step;
 use crate::checkpoint::abridged::one_line;
 use crate::checkpoint::read::tools::{Outcome, Status};
-use crate::text::pattern::pattern;
 
 const MAX_CALLS: usize = 80;
 const MAX_TOOLS: usize = 100;
 const COMMAND_CHARS: usize = 220;
-
-static ERROR_LINE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?:[Ee]rror|ERROR|Exception|fatal|panic)[:\[ ]|FAIL|panicked|No such file|not found|denied|\.[a-z]+:[0-9]+:[0-9]+: ",
-    )
-});
-
-static TOTALS_LINE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"[0-9] (?:pass|fail|errors?|files? changed)|Tests run: |error(?:\[| TS)|^FAIL")
-});
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -67,10 +54,9 @@ impl Calls {
         outcome: &Outcome<'_>,
         now: Step,
     ) {
-        let lines: Vec<&str> = command.lines().filter(|line| !line.trim().is_empty()).take(20).collect();
-        let line = format!("$ {}", one_line(&lines.join(" ⏎ "), COMMAND_CHARS));
+        let line = command_line(command);
         let key_line =
-            if is_read_only && !outcome.status.is_failure() { String::new() } else { key_line(outcome) };
+            if is_read_only && !outcome.status.is_failure() { String::new() } else { outcome.key_line() };
         self.note(CallRecord {
             line,
             status: outcome.status.clone(),
@@ -81,32 +67,24 @@ impl Calls {
         });
     }
 
-    /// Notes a call that is not a command, with the start of its answer.
-    pub(crate) fn note_other(&mut self, line: String, status: Status, answer: &str, now: Step) {
-        self.note(CallRecord {
-            line,
-            status,
-            key_line: one_line(answer, 320),
-            last: now,
-            times: 1,
-            is_read_only: false,
-        });
+    /// Notes a call that is not a command and changed nothing.
+    pub(crate) fn note_other(&mut self, line: String, status: Status, key_line: String, now: Step) {
+        self.note(CallRecord { line, status, key_line, last: now, times: 1, is_read_only: true });
     }
 
     /// Brings a command that was left running up to date.
     pub(crate) fn note_poll(&mut self, session: &str, outcome: &Outcome<'_>) {
         let running = Status::Running(session.to_owned());
         if let Some(record) = self.records.iter_mut().rfind(|record| record.status == running) {
-            (record.status, record.key_line) = (outcome.status.clone(), key_line(outcome));
+            (record.status, record.key_line) = (outcome.status.clone(), outcome.key_line());
         }
     }
 
     fn note(&mut self, mut record: CallRecord) {
-        if let Some(at) = self
-            .records
-            .iter()
-            .position(|earlier| without_output_filters(&earlier.line) == without_output_filters(&record.line))
-        {
+        let plain = without_output_filters(&record.line);
+        let is_the_same =
+            |it: &CallRecord| it.line.starts_with(plain) && without_output_filters(&it.line) == plain;
+        if let Some(at) = self.records.iter().position(is_the_same) {
             record.times = self.records.remove(at).times.saturating_add(1);
         }
         self.records.push(record);
@@ -141,14 +119,22 @@ impl CallRecord {
     }
 }
 
-/// The line that says most: the first error of a failure, or else the last line of totals, or else the last line.
-fn key_line(outcome: &Outcome<'_>) -> String {
-    let lines = || outcome.output.lines().filter(|line| line.contains(char::is_alphanumeric));
-    let is_failure = outcome.status.is_failure();
-    let error = lines().take_while(|_| is_failure).find(|line| ERROR_LINE.is_match(line));
-    let totals = || lines().rev().take(40).find(|line| TOTALS_LINE.is_match(line));
-    let line = error.or_else(totals).or_else(|| lines().next_back()).filter(|line| *line != "(no output)");
-    one_line(line.unwrap_or_default(), if is_failure { 200 } else { 90 })
+/// A command on one line, after a prompt.
+pub(super) fn command_line(command: &str) -> String {
+    // These lines only quote a commit's message.
+    let command = command.replace("\"$(cat <<'EOF'\n", "\"").replace("\nEOF\n)\"", "\"");
+    let lines: Vec<&str> = command.lines().filter(|line| !line.trim().is_empty()).take(20).collect();
+    let line = lines.join(" ⏎ ");
+    // The files that a commit stages are listed elsewhere, and would leave no room for its message.
+    let staged = line
+        .split_once("git add ")
+        .and_then(|(before, rest)| Some((before, rest.split_once(" && git commit")?)));
+    match staged.filter(|(_, (files, _))| files.len() > 40 && !files.contains('&')) {
+        Some((before, (_, rest))) => {
+            format!("$ {}", one_line(&format!("{before}git add … && git commit{rest}"), COMMAND_CHARS))
+        }
+        None => format!("$ {}", one_line(&line, COMMAND_CHARS)),
+    }
 }
 
 /// A command without what only filters its output, so that `make | tail -5` and `make | head` are one.

@@ -1,7 +1,6 @@
 //! What is known of one file's text: runs of exact lines, kept up to date as it is read and edited.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Step;
@@ -36,6 +35,11 @@ impl FileText {
         }
         fresh.into_iter().for_each(|run| self.insert(run));
         self.trim();
+    }
+
+    /// Notes that a client has vouched for the known lines instead of showing them again.
+    pub(crate) fn see_again(&mut self, now: Step) {
+        self.runs.iter_mut().flat_map(|run| &mut run.lines).for_each(|line| line.seen = now);
     }
 
     /// Applies an edit to the known lines. With no hunks, the change is unknown.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::file_text::FileText;
 use super::{Step, recency_weight};
-use crate::checkpoint::read::tools::{Action, Outcome, has_extension};
+use crate::checkpoint::read::tools::{Operation, Outcome, has_extension, is_unchanged_notice};
 
 const MAX_FILES: usize = 400;
 const PATH_BYTES: usize = 400;
@@ -31,27 +31,30 @@ pub(crate) struct File {
 }
 
 impl Files {
-    /// Records what `action` did, given that the call was not refused.
-    pub(crate) fn apply(&mut self, action: &Action, outcome: &Outcome<'_>, now: Step) {
-        if action.path().is_some_and(|path| path.len() > PATH_BYTES || path.contains('\n')) {
+    /// Records what `operation` did, given that the call was not refused.
+    pub(crate) fn apply(&mut self, operation: &Operation, outcome: &Outcome<'_>, now: Step) {
+        if operation.path().is_some_and(|path| path.len() > PATH_BYTES || path.contains('\n')) {
             return;
         }
-        match action {
-            Action::Read { path, range } => {
+        match operation {
+            Operation::Read { path, range } => {
                 let file = self.move_to_newest(path);
                 push_recent(&mut file.reads, now);
-                if let Some((passages, is_whole)) = range.map(|range| range.passages(&outcome.output)) {
+                if is_unchanged_notice(&outcome.output) {
+                    file.contents.see_again(now);
+                } else if let Some((passages, is_whole)) = range.map(|range| range.passages(&outcome.output))
+                {
                     file.contents.read(&passages, is_whole, now);
                 }
             }
-            Action::Write { path, text } => self.change(path, now).contents.write(text, now),
-            Action::Edit { path, hunks } => {
+            Operation::Write { path, text } => self.change(path, now).contents.write(text, now),
+            Operation::Edit { path, hunks } => {
                 if let Some(path) = path.clone().or_else(|| Some(self.known.last()?.path.clone())) {
                     self.change(&path, now).contents.edit(hunks, now);
                 }
             }
-            Action::Move { from, to } => self.rename(from, to, now),
-            Action::Delete { path } => {
+            Operation::Move { from, to } => self.rename(from, to, now),
+            Operation::Delete { path } => {
                 for file in
                     self.known.iter_mut().filter(|file| file.is_at(path) || file.below(path).is_some())
                 {
@@ -69,8 +72,8 @@ impl Files {
     }
 
     /// Records a change that may or may not have been made: one in a script that failed, or with no result.
-    pub(crate) fn mark_uncertain(&mut self, action: &Action) {
-        let path = action.path().filter(|_| !matches!(action, Action::Read { .. }));
+    pub(crate) fn mark_uncertain(&mut self, operation: &Operation) {
+        let path = operation.path().filter(|_| !matches!(operation, Operation::Read { .. }));
         if let Some(at) = path.and_then(|path| self.position(path)) {
             self.known[at].contents.mark_uncertain();
         }
@@ -80,7 +83,8 @@ impl Files {
     pub(crate) fn trim(&mut self, now: Step) {
         let mut files: Vec<&mut File> =
             self.known.iter_mut().filter(|file| !file.contents.runs.is_empty()).collect();
-        files.sort_by(|a, b| b.interest(now).total_cmp(&a.interest(now)));
+        // Interest is never negative, so its bits sort as it does.
+        files.sort_by_cached_key(|file| std::cmp::Reverse(file.interest(now).to_bits()));
         let mut left = CONTENT_BYTES;
         for file in files {
             file.contents.runs.retain(|run| left.checked_sub(run.bytes()).map(|rest| left = rest).is_some());

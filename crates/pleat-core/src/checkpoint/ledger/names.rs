@@ -1,19 +1,20 @@
 //! The index of names: paths, symbols and ids, under the file or command that they came from.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Step, recency_weight};
 use crate::checkpoint::abridged::one_line;
 use crate::checkpoint::read::names::{find_names, is_id};
 
 /// About twice what the largest index shows.
-const MAX_NAMES: usize = 4_000;
+const MAX_NAMES: usize = 3_000;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "StoredNames", into = "StoredNames")]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "StoredNames")]
 pub(crate) struct Names {
     entries: HashMap<String, NameRecord>,
 }
@@ -77,7 +78,7 @@ impl NameSource {
 impl Names {
     /// Notes the names in `text`; `is_used` says that the agent wrote it in a call.
     pub(crate) fn note(&mut self, text: &str, source: &NameSource, is_used: bool, now: Step) {
-        for found in find_names(text) {
+        for found in find_names(text).filter(|found| is_used || !found.is_common_knowledge()) {
             let (label, source_rank) = match found.directory().filter(|_| source.rank != IN_FILE) {
                 Some(directory) => (Some(directory), IN_DIRECTORY),
                 None if source.rank == IN_FILE && found.is_definition() => (None, DEFINED),
@@ -144,20 +145,23 @@ impl NameRecord {
     }
 }
 
-impl From<Names> for StoredNames {
-    fn from(names: Names) -> Self {
-        let mut sources: BTreeMap<Arc<str>, Vec<_>> = BTreeMap::new();
-        for (name, NameRecord { source, source_rank, last, seen, used }) in names.entries {
+impl Serialize for Names {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut sources: HashMap<&str, Vec<_>> = HashMap::default();
+        for (name, NameRecord { source, source_rank, last, seen, used }) in &self.entries {
             sources.entry(source).or_default().push((name, source_rank, last, seen, used));
         }
         sources.values_mut().for_each(|names| names.sort_unstable());
-        sources.into_iter().map(|(source, names)| (source.to_string(), names)).collect()
+        sources.into_iter().collect::<BTreeMap<_, _>>().serialize(serializer)
     }
 }
 
 impl From<StoredNames> for Names {
     fn from(stored: StoredNames) -> Self {
-        let mut entries = HashMap::with_capacity(stored.values().map(Vec::len).sum());
+        let mut entries = HashMap::with_capacity_and_hasher(
+            2 * stored.values().map(Vec::len).sum::<usize>(),
+            Default::default(),
+        );
         for (source, names) in stored {
             let source: Arc<str> = source.into();
             for (name, source_rank, last, seen, used) in names {

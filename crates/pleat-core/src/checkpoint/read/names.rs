@@ -6,6 +6,50 @@ const LENGTH: RangeInclusive<usize> = 6..=80;
 const DEFINING_WORDS: &[&str] =
     &["class", "const", "def", "enum", "fn", "func", "function", "interface", "struct", "trait", "type"];
 
+/// What qualifies a name from the standard library of Go, Python, JavaScript, Java or Rust, or from a test library.
+const LIBRARIES: &[&str] = &[
+    "Array",
+    "JSON",
+    "Math",
+    "Number",
+    "Object",
+    "Promise",
+    "String",
+    "System",
+    "assert",
+    "asyncio",
+    "atomic",
+    "bufio",
+    "bytes",
+    "console",
+    "context",
+    "document",
+    "errors",
+    "exec",
+    "filepath",
+    "fmt",
+    "fs",
+    "http",
+    "httptest",
+    "io",
+    "itertools",
+    "json",
+    "os",
+    "regexp",
+    "require",
+    "slices",
+    "slog",
+    "sort",
+    "std",
+    "strconv",
+    "strings",
+    "subprocess",
+    "sync",
+    "sys",
+    "testing",
+    "time",
+];
+
 /// A name where it occurs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct NameOccurrence<'a> {
@@ -80,6 +124,20 @@ impl<'a> NameOccurrence<'a> {
             .strip_suffix(' ')
             .map(|before| trailing(before, 10, |byte| byte.is_ascii_lowercase()));
         word.is_some_and(|word| DEFINING_WORDS.contains(&word))
+    }
+
+    /// Whether a model knows it anyway: a language's own library name, or two words with a hyphen in running text.
+    pub(crate) fn is_common_knowledge(&self) -> bool {
+        if let Some(before) = self.before.strip_suffix('.').or(self.before.strip_suffix("::")) {
+            return LIBRARIES.contains(&trailing(before, 12, is_inner));
+        }
+        let follows_a_word = self
+            .before
+            .strip_suffix(' ')
+            .is_some_and(|it| it.ends_with(|c: char| c.is_alphabetic() || c == ','));
+        let is_word = |part: &str| part.bytes().all(|byte| byte.is_ascii_alphabetic());
+        follows_a_word
+            && self.name.split_once('-').is_some_and(|(first, second)| is_word(first) && is_word(second))
     }
 
     /// The directory before a file's name, with its last slash. `./` and `../` say nothing outside their file.

@@ -1,9 +1,12 @@
 //! Each test folds a small conversation and reads the checkpoint's text.
 
+mod actions;
 mod budgets;
+mod dialogue;
 mod excerpts;
+mod rules;
+mod standing;
 mod state;
-mod words;
 
 use super::*;
 use crate::history::message::{Call, Part, Role, ToolResult};
@@ -11,7 +14,7 @@ use crate::id::Digest;
 use crate::text::count::{O200k, tokens};
 
 fn said(role: Role, text: &str) -> Message {
-    Message { role, parts: vec![Part::Text(text.to_owned())] }
+    Message::new(role, vec![Part::Text(text.to_owned())])
 }
 
 fn user(text: &str) -> Message {
@@ -32,15 +35,28 @@ fn result(text: &str) -> Part {
         id: "call".to_owned(),
         text: text.to_owned(),
         media: Vec::new(),
-        is_error: false,
+        is_error: None,
     })
 }
 
 fn exchange(name: &str, arguments: &[(&str, &str)], answer: &str) -> [Message; 2] {
     [
-        Message { role: Role::Assistant, parts: vec![Part::Call(call(name, arguments))] },
-        Message { role: Role::Tool, parts: vec![result(answer)] },
+        Message::new(Role::Assistant, vec![Part::Call(call(name, arguments))]),
+        Message::new(Role::Tool, vec![result(answer)]),
     ]
+}
+
+fn chatter(turn: usize) -> [Message; 2] {
+    let request =
+        format!("Now look at part {turn} of the report and tell me what the figures there come to.");
+    [user(&request), assistant(&format!("Part {turn} adds up."))]
+}
+
+/// A sentence that has few pairs of words in common with that of any other `number`.
+fn finding(number: usize) -> String {
+    let words: Vec<String> =
+        ["cache", "drops", "every", "stale", "entry", "early"].map(|word| format!("{word} {number}")).into();
+    format!("The {}.", words.join(" "))
 }
 
 fn handle() -> Handle {
@@ -51,6 +67,7 @@ fn handle() -> Handle {
 struct Case {
     ledger: Ledger,
     shapes: ToolShapes,
+    speakers: Speakers,
     budget: u64,
     recall: Recall,
     narrative: Option<String>,
@@ -63,6 +80,7 @@ impl Case {
         Self {
             ledger: Ledger::default(),
             shapes: ToolShapes::default(),
+            speakers: Speakers::default(),
             budget: 8_000,
             recall: Recall::Command("pleat".to_owned()),
             narrative: None,
@@ -73,8 +91,13 @@ impl Case {
 
     /// Folds `messages`, and stores and resumes the ledger as the engine does.
     fn fold(&mut self, messages: impl IntoIterator<Item = Message>) -> &mut Self {
-        let items = messages.into_iter().map(|message| Retired { message, sent: None, handle: handle() });
-        self.ledger.absorb(items, &self.shapes);
+        let items = messages.into_iter().map(|message| Retired {
+            message,
+            sent: None,
+            tool_events: Vec::new(),
+            handle: handle(),
+        });
+        self.ledger.absorb(items, &self.shapes, &self.speakers);
         self.ledger = serde_json::from_str(&self.stored()).unwrap();
         self
     }
@@ -102,8 +125,8 @@ impl Case {
             span: &Handle::of_span(&Digest::of(b"span")),
             items: 12,
             recall: &self.recall,
-            narrative: self.narrative.as_deref(),
-            narrative_is_partial: false,
+            narrative: self.narrative.clone().map(|text| Narrative { text, covers: 12 }).as_ref(),
+            speakers: &self.speakers,
             tail: &self.tail,
             shapes: &self.shapes,
             sections: &self.sections,

@@ -41,6 +41,14 @@ fn each_clients_exit_status_is_read() {
             "3 passed\nbye\n[The command completed with exit code 0.]\n[Python: /bin/py]",
             "[exit 0] → 3 passed",
         ),
+        (r#"{"stdout": "", "stderr": "boom", "exitCode": 3}"#, "[exit 3] → boom"),
+        ("Output: 2 problems\nExit Code: 2\nProcess Group PGID: 42", "[exit 2] → 2 problems"),
+        (r#"{"output":"Output: built\nProcess Group PGID: 42"}"#, "[exit 0] → built"),
+        (
+            "Command: make\nDirectory: (root)\nOutput: no\nError: (none)\nExit Code: 1\nSignal: (none)",
+            "[exit 1] → no",
+        ),
+        ("boom\n<exited with exit code 4>", "[exit 4] → boom"),
         ("Command aborted", "[failed] → Command aborted"),
     ];
     for (output, shown) in cases {
@@ -76,29 +84,14 @@ fn commands_in_fenced_text_are_commands_and_their_output_is_not_the_users() {
         user("<returncode>1</returncode>\n<output>\nValueError: bad\n</output>"),
     ]);
     assert_has(&case.section("working-state"), "$ pytest -q [exit 1] → ValueError: bad\n");
-    assert_lacks(&case.section("user-messages"), "ValueError");
+    assert_lacks(&case.section("dialogue"), "ValueError");
 }
 
 #[test]
 fn a_call_without_a_result_changed_nothing_for_certain() {
     let [write, _] = exchange("Write", &[("file_path", "a.rs"), ("content", "x")], "");
     let state = Case::new().fold([write]).section("working-state");
-    assert_eq!(state, "Commands and calls, newest first:\nWrite a.rs [no result]\nTools used: Write ×1\n");
-}
-
-#[test]
-fn the_latest_plan_replaces_the_one_before() {
-    let mut case = Case::new();
-    case.tool("TodoWrite", &[("todos", r#"[{"content":"Old step","status":"pending"}]"#)], "ok");
-    case.tool(
-        "update_plan",
-        &[("plan", r#"[{"step":"Parse","status":"completed"},{"step":"Print","status":"pending"}]"#)],
-        "ok",
-    );
-    assert_has(&case.section("working-state"), "Latest plan:\n[completed] Parse\n[pending] Print\nTools");
-    case.tool("TaskCreate", &[("subject", "Ship")], "Task #4 created");
-    case.tool("TaskUpdate", &[("taskId", "4"), ("status", "in_progress")], "Updated");
-    assert_has(&case.section("working-state"), "Latest plan:\n[in_progress] #4 Ship\nTools");
+    assert_eq!(state, "Commands and look-ups, newest first:\nWrite a.rs [no result]\nTools used: Write ×1\n");
 }
 
 #[test]
@@ -174,4 +167,21 @@ fn a_failed_command_shows_its_first_error_however_that_is_worded() {
         case.bash("make", &format!("Exit code 1\nstarting\n{error}\nValueError: a later one\ndone"));
         assert_has(&case.section("working-state"), &format!("$ make [exit 1] → {error}\n"));
     }
+}
+
+#[test]
+fn a_languages_own_names_and_hyphenated_words_are_not_indexed() {
+    let mut case = Case::new();
+    case.bash("rg x", "if strings.HasPrefix(a) { store.openSocket() } // a well-known trick\nfeature-x");
+    let mut names: Vec<_> = case.section("names").split_whitespace().skip(3).map(str::to_owned).collect();
+    names.sort_unstable();
+    assert_eq!(names, ["feature-x", "openSocket"]);
+}
+
+#[test]
+fn a_notice_that_a_file_is_unchanged_is_not_its_text() {
+    let mut case = Case::new();
+    case.tool("Read", &[("file_path", "a.py")], "1\tlimit = 1\n2\tburst = 2\n");
+    case.tool("Read", &[("file_path", "a.py")], "Wasted call — file unchanged since your last Read.");
+    assert_eq!(case.section("working-set"), "a.py\n<code> from line 1\nlimit = 1\nburst = 2\n</code>\n");
 }

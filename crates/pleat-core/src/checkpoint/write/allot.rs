@@ -17,11 +17,14 @@ pub(super) fn write_sections(inputs: SectionInputs<'_>, budget: Tokens) -> Vec<S
         room: Room::new(inputs.layout.counter, budget),
         texts: SECTIONS.iter().map(|_| SectionText::default()).collect(),
     };
-    let (mut shares, mut rest, mut last) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut shares, mut remainders, mut rest, mut last) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (row, section) in SECTIONS.iter().enumerate() {
         match section.allowance {
             Allowance::Share { worth, share, at_least } => {
                 shares.push((Reverse(worth), row, budget.scaled(share).max(at_least(&inputs))));
+            }
+            Allowance::Remainder { worth, share, at_least } => {
+                remainders.push((worth, row, share, at_least(&inputs)))
             }
             Allowance::Rest => rest.push(row),
             Allowance::Last { share, at_least, at_most } => {
@@ -31,7 +34,14 @@ pub(super) fn write_sections(inputs: SectionInputs<'_>, budget: Tokens) -> Vec<S
     }
 
     shares.sort_unstable();
-    let costs: Vec<_> = shares.into_iter().map(|(_, row, limit)| (row, writer.write(row, limit))).collect();
+    let mut costs = Vec::new();
+    for (Reverse(worth), row, limit) in shares {
+        let floors = remainders.iter().filter(|(higher, ..)| *higher > worth).map(|(.., floor)| *floor).sum();
+        costs.push((row, writer.write(row, limit.min(writer.room.left() - floors))));
+    }
+    for (_, row, share, floor) in remainders {
+        costs.push((row, writer.write(row, writer.room.left().scaled(share).max(floor))));
+    }
 
     let left = writer.room.left();
     let reserved: Tokens =
@@ -39,6 +49,7 @@ pub(super) fn write_sections(inputs: SectionInputs<'_>, budget: Tokens) -> Vec<S
     for row in rest {
         writer.write(row, writer.room.left() - reserved);
     }
+    writer.inputs.has_room_to_spare = true;
     for (row, cost) in costs {
         let spare = writer.room.left() - reserved;
         if !writer.texts[row].left_out.is_empty() && spare > LEAST_FOR_SECOND_TURN {

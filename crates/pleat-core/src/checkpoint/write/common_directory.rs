@@ -30,10 +30,12 @@ impl<'a> CommonDirectory<'a> {
         self.0.map(line).unwrap_or_default()
     }
 
-    pub(super) fn shorten(self, path: &str) -> String {
-        match self.0.and_then(|directory| path.strip_prefix(directory)) {
-            Some(rest) => format!("…/{rest}"),
-            None => path.to_owned(),
+    /// `text` with the paths in it shortened.
+    pub(super) fn shorten(self, text: &str) -> String {
+        match self.0.map(|directory| (directory, text.strip_prefix(directory))) {
+            Some((_, Some(rest))) => format!("…/{rest}"),
+            Some((directory, None)) => text.replace(&format!(" {directory}"), " …/"),
+            None => text.to_owned(),
         }
     }
 }

@@ -15,12 +15,13 @@ use self::page::{Page, Room};
 use self::section_text::SectionText;
 use self::sections::{Author, SECTIONS, SectionInputs};
 use self::tail::Tail;
+use super::ledger::dialogue::LiveRequest;
 use super::{Layout, Ledger};
 use crate::text::count::{TokenCounter, tokens};
 use crate::units::Tokens;
 
 /// Held back for the line that says what was left out.
-const OMISSIONS_SIZE: Tokens = Tokens(40);
+const OMISSIONS_SIZE: Tokens = Tokens(70);
 /// Up to this budget, too few paths are shown to pay for the line that states their common directory.
 const BUDGET_WITHOUT_COMMON_DIRECTORY: Tokens = Tokens(1_000);
 
@@ -57,7 +58,12 @@ impl Ledger {
 
     /// The budget that the first request and the standing rules need, beyond the least checkpoint.
     pub(crate) fn rules_size(&self, counter: &dyn TokenCounter) -> Tokens {
-        sections::user_messages::rules_size(&self.user_messages, counter)
+        sections::dialogue::rules_size(&self.dialogue, counter)
+    }
+
+    /// The budget that the newest of the client's skills needs.
+    pub(crate) fn skill_size(&self, counter: &dyn TokenCounter) -> Tokens {
+        sections::skills::newest_size(self, counter)
     }
 }
 
@@ -72,8 +78,8 @@ struct CheckpointWriter<'a> {
 
 impl<'a> CheckpointWriter<'a> {
     fn new(ledger: &'a Ledger, layout: &'a Layout<'a>) -> Self {
-        let tail = Tail::new(layout.tail, layout.shapes);
-        let live_request = if tail.has_typed_message { None } else { live_request(ledger, layout) };
+        let tail = Tail::new(layout);
+        let live_request = if tail.has_request { None } else { live_request(ledger, layout) };
         let pins = ledger.pins.iter().fold(Page::default(), |page, pin| {
             page.line("").text("Pinned: ").line(&pin.label).fenced("pinned", &pin.text)
         });
@@ -93,6 +99,7 @@ impl<'a> CheckpointWriter<'a> {
             pins: &self.pins,
             live_request: self.live_request.as_deref(),
             written: &[],
+            has_room_to_spare: false,
         };
         allot::write_sections(inputs, budget)
     }
@@ -106,7 +113,7 @@ impl<'a> CheckpointWriter<'a> {
         let page = Page::default().open("checkpoint").line("");
         let page = page.then(&notice::introduction(self.layout, has_narrative)).then(&self.pins);
         let page = texts.iter().fold(page, |page, text| page.then(&text.page));
-        let page = page.then(&notice::left_out(&left_out));
+        let page = page.then(&notice::left_out(self.layout, &left_out));
         let page = match &self.live_request {
             None => page.close("checkpoint"),
             Some(request) if self.layout.tail.is_empty() => {
@@ -124,11 +131,11 @@ impl<'a> CheckpointWriter<'a> {
 
 /// The user's newest message as it was sent, cut to its own limit.
 fn live_request(ledger: &Ledger, layout: &Layout<'_>) -> Option<String> {
-    let hint = layout.hint(ledger.user_messages.kept.last()?.handle.as_ref());
-    let text = &ledger.user_messages.live_request;
+    let LiveRequest { text, handle, .. } = ledger.dialogue.live_request.as_ref()?;
+    let hint = layout.hint(handle.as_ref());
     let mut room = Room::new(layout.counter, layout.live_request);
     Some(match room.fit(text, &hint, |text| Page::default().text(text)) {
-        Some(fitted) => fitted.page.content().to_owned(),
+        Some(fitted) => fitted.text,
         None => text.shortened(200).show(&hint),
     })
 }

@@ -150,10 +150,11 @@ impl<'a> Room<'a> {
     ) -> Option<FittedText> {
         let mut max_chars = text.chars();
         loop {
-            let page = page_of(&text.shortened(max_chars).show(hint));
+            let shown = text.shortened(max_chars).show(hint);
+            let page = page_of(&shown);
             let cost = self.cost(&page);
             if self.spend(cost) {
-                return Some(FittedText { page, is_whole: max_chars == text.chars() });
+                return Some(FittedText { page, text: shown, is_whole: max_chars == text.chars() });
             }
             max_chars = (max_chars as f64 * 0.95 * self.left.as_f64() / cost.as_f64()) as usize;
             if max_chars < SHORTEST_EXCERPT_CHARS {
@@ -166,6 +167,8 @@ impl<'a> Room<'a> {
 /// A text that [`Room::fit`] found room for.
 pub(super) struct FittedText {
     pub(super) page: Page,
+    /// What the page was made of.
+    pub(super) text: String,
     /// Whether all that the ledger has of the text is on the page.
     pub(super) is_whole: bool,
 }

@@ -1,6 +1,9 @@
 //! A section as it was written, with a count of what did not fit.
 
-use super::page::{Page, Room};
+use std::cmp::Reverse;
+
+use super::page::{FittedText, Page, Room};
+use crate::units::Tokens;
 
 /// One section of the checkpoint, cut to its room.
 #[derive(Debug, Default)]
@@ -30,6 +33,44 @@ impl SectionText {
 
     pub(super) fn add(&mut self, page: &Page) {
         self.page = std::mem::take(&mut self.page).then(page);
+    }
+
+    /// Adds `page`, or notes that `what` did not fit.
+    pub(super) fn add_or_omit(&mut self, page: Option<Page>, what: &str) {
+        match page {
+            Some(page) => self.add(&page),
+            None => self.left_out.push(what.to_owned()),
+        }
+    }
+
+    /// Adds as much of `what` as did fit, and notes any loss.
+    pub(super) fn add_fitted(&mut self, fitted: Option<FittedText>, what: &str) {
+        self.left_out
+            .extend(fitted.as_ref().filter(|fitted| !fitted.is_whole).map(|_| format!("part of {what}")));
+        self.add_or_omit(fitted.map(|fitted| fitted.page), what);
+    }
+
+    /// Adds as many of `lines` as fit, chosen by the worth that each comes with and shown in their own order.
+    /// Returns how many did not fit.
+    pub(super) fn add_list(&mut self, room: &mut Room<'_>, title: &str, lines: &[(String, u64)]) -> usize {
+        let title = Page::of_line(title);
+        let mut title_cost = room.cost(&title);
+        let mut by_worth: Vec<usize> = (0..lines.len()).collect();
+        by_worth.sort_by_key(|at| Reverse(lines[*at].1));
+        let mut chosen = Vec::new();
+        for at in by_worth {
+            let line = Page::of_line(&lines[at].0);
+            if !room.spend(room.cost(&line) + title_cost) {
+                break;
+            }
+            title_cost = Tokens::ZERO;
+            chosen.push((at, line));
+        }
+        chosen.sort_by_key(|(at, _)| *at);
+        if !chosen.is_empty() {
+            self.add(&chosen.iter().fold(title, |page, (_, line)| page.then(line)));
+        }
+        lines.len() - chosen.len()
     }
 
     /// Notes that `count` of `what` did not fit.

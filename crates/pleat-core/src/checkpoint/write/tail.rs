@@ -1,36 +1,43 @@
 //! What stays in view after the checkpoint. It need not be repeated, and it shows where the work is heading.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
+use crate::checkpoint::Layout;
 use crate::checkpoint::ledger::files::File;
 use crate::checkpoint::ledger::line_run::is_distinctive_line;
-use crate::checkpoint::read::speech::typed_text;
-use crate::checkpoint::read::tools::{Action, ToolShapes, fenced_command, shell_actions};
-use crate::history::message::{Message, Part};
+use crate::checkpoint::read::tools::Operation;
+use crate::history::message::Part;
+use crate::history::written_call;
 
 pub(super) struct Tail<'a> {
     pub(super) texts: Vec<&'a str>,
-    pub(super) has_typed_message: bool,
+    /// Whether a person typed a request in it.
+    pub(super) has_request: bool,
+    /// That request, if it is the first message.
+    pub(super) opening_message: Option<String>,
     lines: HashSet<&'a str>,
-    actions: Vec<Action>,
+    operations: Vec<Operation>,
 }
 
 impl<'a> Tail<'a> {
-    pub(super) fn new(messages: &'a [Message], shapes: &ToolShapes) -> Self {
+    pub(super) fn new(layout: &Layout<'a>) -> Self {
+        let Layout { tail: messages, shapes, speakers, .. } = *layout;
         let texts: Vec<&str> =
             messages.iter().flat_map(|message| &message.parts).flat_map(readable).collect();
         let lines =
             texts.iter().flat_map(|text| text.lines()).flat_map(|line| [line.trim(), undecorated(line)]);
-        let previous = [None].into_iter().chain(messages.iter().map(Some));
-        let called = messages.iter().flat_map(Message::calls).flat_map(|call| shapes.actions(call));
-        let fenced =
-            messages.iter().filter_map(fenced_command).flat_map(|command| shell_actions(command, None));
+        let called =
+            messages.iter().flat_map(|message| message.calls()).flat_map(|call| shapes.operations(call));
+        let written =
+            messages.iter().filter_map(written_call::in_message).flat_map(|call| shapes.operations(&call));
+        let request = speakers.in_order(messages).find(|(_, utterance)| utterance.is_request());
         Self {
             lines: lines.filter(|line| is_distinctive_line(line)).collect(),
-            has_typed_message: previous
-                .zip(messages)
-                .any(|(previous, message)| typed_text(previous, message).is_some()),
-            actions: called.chain(fenced).filter(|action| action.path().is_some()).collect(),
+            has_request: request.is_some(),
+            opening_message: request
+                .filter(|(index, _)| *index == 0)
+                .map(|(_, request)| request.text.into_owned()),
+            operations: called.chain(written).filter(|operation| operation.path().is_some()).collect(),
             texts,
         }
     }
@@ -41,13 +48,18 @@ impl<'a> Tail<'a> {
 
     /// Whether the tail writes `file` anew, so that its earlier text would mislead.
     pub(super) fn replaces(&self, file: &File) -> bool {
-        self.actions.iter().any(|action| matches!(action, Action::Write { path, .. } if file.is_at(path)))
+        self.operations
+            .iter()
+            .any(|operation| matches!(operation, Operation::Write { path, .. } if file.is_at(path)))
     }
 
     /// What the tail adds to [`File::interest`].
     pub(super) fn interest_in(&self, file: &File) -> f64 {
-        let uses = self.actions.iter().filter(|action| action.path().is_some_and(|path| file.is_at(path)));
-        uses.take(4).map(|action| if matches!(action, Action::Read { .. }) { 1.0 } else { 2.0 }).sum()
+        let uses =
+            self.operations.iter().filter(|operation| operation.path().is_some_and(|path| file.is_at(path)));
+        uses.take(4)
+            .map(|operation| if matches!(operation, Operation::Read { .. }) { 1.0 } else { 2.0 })
+            .sum()
     }
 }
 

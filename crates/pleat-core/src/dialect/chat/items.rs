@@ -7,7 +7,7 @@ use crate::dialect::format::{HistoryRules, ItemFormat, TieFormat};
 use crate::dialect::typed::media::LooseContent;
 use crate::dialect::typed::{self, blocks, content, openai};
 use crate::history::item::Item;
-use crate::history::message::{Call, Media, MediaKind, Message, Part, Role};
+use crate::history::message::{Call, Media, MediaKind, Message, Part, Role, ToolEvent};
 use crate::text::count::media;
 use crate::wire::json::{Json, Object, quote};
 
@@ -45,10 +45,7 @@ impl ItemFormat for Chat {
         if role == Role::Tool {
             // The legacy `function` role answers by name.
             let id = item.text(if item.has("tool_call_id") { "tool_call_id" } else { "name" });
-            return Message {
-                role,
-                parts: vec![Part::Result(blocks::result(&id, item.get("content"), false))],
-            };
+            return Message::new(role, vec![Part::Result(blocks::result(&id, item.get("content"), None))]);
         }
         let reasoning = ["reasoning_content", "reasoning"].iter().find_map(|name| item.get(name)?.as_str());
         let thinking = reasoning.map(|text| Part::Thinking { text: text.into_owned(), opaque_bytes: 0 });
@@ -57,6 +54,7 @@ impl ItemFormat for Chat {
         let calls = item.elements("tool_calls").chain(item.get("function_call")).map(call);
         Message {
             role,
+            name: blocks::speaker_name(item),
             parts: thinking.into_iter().chain(content).chain(calls).chain(unknown_fields(item)).collect(),
         }
     }
@@ -66,6 +64,10 @@ impl ItemFormat for Chat {
     }
 
     /// Its replies do not say.
+    fn tool_events(&self, _item: &Item) -> Vec<ToolEvent> {
+        Vec::new()
+    }
+
     fn may_use_hosted_tool(&self, _item: &Item) -> bool {
         true
     }

@@ -6,7 +6,7 @@ use crate::dialect::edit::Replacement;
 use crate::dialect::format::{HistoryRules, ItemFormat};
 use crate::dialect::typed::{self, blocks, content};
 use crate::history::item::Item;
-use crate::history::message::{Call, Media, Message, Part, Role};
+use crate::history::message::{Call, Media, Message, Part, Role, ToolEvent, ToolResult};
 use crate::text::count::media::{self, ImageSize};
 use crate::wire::json::{Json, Object, map_elements, quote};
 
@@ -28,7 +28,11 @@ impl ItemFormat for Messages {
     fn read(&self, item: &Object<'_>) -> Message {
         let parts = blocks::parts(item.get("content"), own_block);
         let answers = parts.iter().any(|part| matches!(part, Part::Result(_)));
-        Message { role: if answers { Role::Tool } else { blocks::role(&item.text("role")) }, parts }
+        Message {
+            role: if answers { Role::Tool } else { blocks::role(&item.text("role")) },
+            name: blocks::speaker_name(item),
+            parts,
+        }
     }
 
     fn setting(&self, item: &Item) -> Option<String> {
@@ -42,6 +46,23 @@ impl ItemFormat for Messages {
             settings.extend(config.object().iter().map(|(name, _)| format!("output_config.{name}").into()));
         }
         (!settings.is_empty()).then(|| settings.join("\n"))
+    }
+
+    fn tool_events(&self, item: &Item) -> Vec<ToolEvent> {
+        if !item.raw().contains("tool_reference") && !item.raw().contains("mcp_tool_use") {
+            return Vec::new();
+        }
+        let all: Vec<_> = item.json().object().elements("content").map(Json::object).collect();
+        // A client's search lists its references as its content, and the provider's one level down.
+        let contents = all.iter().filter_map(|block| block.get("content"));
+        let references =
+            contents.flat_map(|content| content.get("tool_references").unwrap_or(content).elements());
+        let references = references.map(Json::object).filter(|block| block.text("type") == "tool_reference");
+        let calls = all.iter().filter(|block| block.text("type") == "mcp_tool_use").filter_map(|block| {
+            let answer = all.iter().find(|answer| answer.text("tool_use_id") == block.text("id"))?;
+            Some(ToolEvent::Called(call(block), result(answer)))
+        });
+        references.map(|block| ToolEvent::Loaded(block.text("tool_name").into_owned())).chain(calls).collect()
     }
 
     fn may_use_hosted_tool(&self, item: &Item) -> bool {
@@ -78,21 +99,27 @@ impl ItemFormat for Messages {
 fn own_block(block: &Object<'_>) -> Option<Part> {
     let length = |name| block.get(name).map_or(0, |value| value.raw().len());
     Some(match &*block.text("type") {
-        "tool_use" => Part::Call(Call {
-            id: block.text("id").into_owned(),
-            name: block.text("name").into_owned(),
-            arguments: blocks::arguments(block.get("input")),
-        }),
-        "tool_result" => {
-            let is_error = block.get("is_error").is_some_and(Json::is_true);
-            Part::Result(blocks::result(&block.text("tool_use_id"), block.get("content"), is_error))
-        }
+        "tool_use" => Part::Call(call(block)),
+        "tool_result" => Part::Result(result(block)),
         "thinking" | "redacted_thinking" => Part::Thinking {
             text: block.text("thinking").into_owned(),
             opaque_bytes: length("signature") + length("data"),
         },
         _ => return None,
     })
+}
+
+fn call(block: &Object<'_>) -> Call {
+    Call {
+        id: block.text("id").into_owned(),
+        name: block.text("name").into_owned(),
+        arguments: blocks::arguments(block.get("input")),
+    }
+}
+
+fn result(block: &Object<'_>) -> ToolResult {
+    let is_error = block.get("is_error").is_some_and(Json::is_true);
+    blocks::result(&block.text("tool_use_id"), block.get("content"), Some(is_error))
 }
 
 /// Claude 4.7 and later.

@@ -6,7 +6,7 @@ use crate::dialect::edit::Replacement;
 use crate::dialect::format::{HistoryRules, ItemFormat};
 use crate::dialect::typed::{blocks, content, openai};
 use crate::history::item::Item;
-use crate::history::message::{Call, Media, MediaKind, Message, Part, Role};
+use crate::history::message::{Call, Media, MediaKind, Message, Part, Role, ToolEvent};
 use crate::text::count::media;
 use crate::wire::json::{Json, Object, array, quote};
 
@@ -32,7 +32,7 @@ impl ItemFormat for Responses {
             "message" | "" if item.has("role") => {
                 let role = Some(blocks::role(&item.text("role"))).filter(|role| *role != Role::Tool);
                 let parts = blocks::parts(item.get("content"), |_| None);
-                return Message { role: role.unwrap_or(Role::User), parts };
+                return Message { role: role.unwrap_or(Role::User), name: blocks::speaker_name(item), parts };
             }
             "reasoning" => (Role::Assistant, vec![reasoning(item)]),
             "additional_tools" | "configuration_update" | "compaction" | "compaction_trigger" => {
@@ -48,7 +48,7 @@ impl ItemFormat for Responses {
             _ if item.has("call_id") => (Role::Assistant, vec![call(item, "call_id")]),
             _ => (Role::Assistant, blocks::other(item)),
         };
-        Message { role, parts }
+        Message::new(role, parts)
     }
 
     fn setting(&self, item: &Item) -> Option<String> {
@@ -60,6 +60,33 @@ impl ItemFormat for Responses {
             "configuration_update" => Some(fields.flat_map(updated).collect::<Vec<_>>().join(" ")),
             "compaction" => Some(kind.into_owned()),
             _ => openai::setting_tag(item),
+        }
+    }
+
+    fn tool_events(&self, item: &Item) -> Vec<ToolEvent> {
+        if !item.raw().contains("tool_search_output") && !item.raw().contains("\"mcp_") {
+            return Vec::new();
+        }
+        let item = item.json().object();
+        match &*item.text("type") {
+            "tool_search_output" => item
+                .elements("tools")
+                .map(|tool| ToolEvent::Loaded(tool.object().text("name").into_owned()))
+                .collect(),
+            "mcp_list_tools" => {
+                let hints = item.elements("tools").filter_map(blocks::read_only_hint);
+                hints.map(|(name, is_read_only)| ToolEvent::Annotated(name, is_read_only)).collect()
+            }
+            "mcp_call" => {
+                let (id, name) = (item.text("id").into_owned(), item.text("name").into_owned());
+                let error = item.get("error").filter(|error| !error.is_null());
+                let result = blocks::result(&id, error.or(item.get("output")), Some(error.is_some()));
+                vec![ToolEvent::Called(
+                    Call { id, name, arguments: blocks::arguments(item.get("arguments")) },
+                    result,
+                )]
+            }
+            _ => Vec::new(),
         }
     }
 
@@ -153,7 +180,9 @@ fn call(item: &Object<'_>, id_field: &str) -> Part {
 
 fn result(item: &Object<'_>, id_field: &str) -> Part {
     let output = ["output", "result", "tools"].iter().find_map(|name| item.get(name));
-    Part::Result(blocks::result(&item.text(id_field), output, item.text("status") == "failed"))
+    let exit_code = || output?.elements().last()?.get("outcome")?.get("exit_code");
+    let has_failed = item.text("status") == "failed" || exit_code().is_some_and(|code| code.raw() != "0");
+    Part::Result(blocks::result(&item.text(id_field), output, has_failed.then_some(true)))
 }
 
 /// A shell's output is a list of records, each with an outcome.

@@ -63,7 +63,7 @@ pub(in crate::dialect) fn other(block: &Object<'_>) -> Vec<Part> {
     LooseContent::within(values, is_bookkeeping).into_parts(&block.text("type"))
 }
 
-pub(in crate::dialect) fn result(id: &str, content: Option<Json<'_>>, is_error: bool) -> ToolResult {
+pub(in crate::dialect) fn result(id: &str, content: Option<Json<'_>>, is_error: Option<bool>) -> ToolResult {
     let (mut texts, mut media) = (Vec::new(), Vec::new());
     for part in parts(content, |_| None) {
         match part {
@@ -73,6 +73,23 @@ pub(in crate::dialect) fn result(id: &str, content: Option<Json<'_>>, is_error: 
         }
     }
     ToolResult { id: id.to_owned(), text: texts.join("\n"), media, is_error }
+}
+
+/// The `name` of a message.
+pub(in crate::dialect) fn speaker_name(message: &Object<'_>) -> Option<String> {
+    message.get("name")?.as_str().filter(|name| !name.is_empty()).map(Cow::into_owned)
+}
+
+/// The name of the tool that `definition` defines, and whether MCP's annotations on it say that it only reads.
+pub(in crate::dialect) fn read_only_hint(definition: Json<'_>) -> Option<(String, bool)> {
+    let function = definition.get("function").unwrap_or(definition);
+    let annotations = function.get("annotations").or(definition.get("annotations"))?;
+    let is_read_only = match ["readOnlyHint", "read_only"].iter().find_map(|name| annotations.get(name)) {
+        Some(hint) => hint.is_true(),
+        None if annotations.get("destructiveHint")?.is_true() => false,
+        None => return None,
+    };
+    Some((function.object().text("name").into_owned(), is_read_only))
 }
 
 /// A call's arguments, given as an object or as a string that should hold one.

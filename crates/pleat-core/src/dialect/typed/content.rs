@@ -27,6 +27,12 @@ impl<F: TypedBlocks> ContentFormat for F {
         with_contents::<F>(item, item.json().get("content"), Some(Json::trusted(&quote(text))))
     }
 
+    fn with_media_of(&self, item: &Item, lender: &Item) -> String {
+        let is_media = |block: &Json<'_>| media::of_block(&block.object()).is_some();
+        let media = array(lender.json().object().elements("content").filter(is_media).map(Json::raw));
+        with_contents::<F>(item, item.json().get("content"), Some(Json::trusted(&media)))
+    }
+
     fn replace_texts(&self, item: &Item, replace: &mut dyn FnMut(&str) -> Option<String>) -> Option<String> {
         let object = item.json().object();
         let old = object.get("content")?;

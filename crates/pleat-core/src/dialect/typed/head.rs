@@ -58,6 +58,10 @@ impl<F: TypedBlocks> HeadFormat for F {
         )
     }
 
+    fn read_only_hints(&self, head: &Head) -> Vec<(String, bool)> {
+        head.envelope.members().elements("tools").filter_map(blocks::read_only_hint).collect()
+    }
+
     fn without_credentials(&self, envelope: &Envelope) -> Option<Envelope> {
         let body = envelope.members();
         let cleaned = ["tools", "mcp_servers"].map(|name| (name, body.get(name).and_then(without_secrets)));

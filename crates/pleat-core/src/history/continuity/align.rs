@@ -9,6 +9,7 @@ use super::{EditedHistory, Revision};
 use crate::Digest;
 use crate::history::item::Item;
 use crate::history::message::Role;
+use crate::history::speakers::Speakers;
 
 /// The most items that a client keeps from the start of a conversation when it drops the old ones after them.
 const LONGEST_KEPT_OPENING: usize = 4;
@@ -26,6 +27,7 @@ pub struct Alignment {
 /// What is the same for every position of one alignment.
 struct Comparison<'a> {
     history: &'a EditedHistory,
+    speakers: &'a Speakers,
     /// The positions that a sliding window has dropped.
     window: Range<usize>,
     /// The position after the model's last reply.
@@ -38,10 +40,10 @@ struct Comparison<'a> {
 
 impl Alignment {
     /// Compares `history` with the first `end` items of `request`. What follows those is new.
-    pub fn of(history: &EditedHistory, request: &[Item], end: usize) -> Self {
+    pub fn of(history: &EditedHistory, request: &[Item], end: usize, speakers: &Speakers) -> Self {
         let mut alignment =
             Self { pairs: pairing::pairs(history.chain(), &request[..end]), revisions: Vec::new() };
-        let comparison = Comparison::new(history, request, &alignment.pairs);
+        let comparison = Comparison::new(history, request, &alignment.pairs, speakers);
         let mut stretches = alignment.stretches().peekable();
         let revisions = (0..history.items.len()).filter_map(|position| {
             match stretches.next_if(|(paired, ..)| *paired == position) {
@@ -91,13 +93,14 @@ impl Alignment {
 }
 
 impl<'a> Comparison<'a> {
-    fn new(history: &'a EditedHistory, request: &'a [Item], pairs: &[Pair]) -> Self {
+    fn new(history: &'a EditedHistory, request: &'a [Item], pairs: &[Pair], speakers: &'a Speakers) -> Self {
         let newest =
             history.items.iter().rposition(|item| item.role() == Role::Assistant).map_or(0, |last| last + 1);
         let mut paired = pairs.iter().map(|(_, index)| *index).peekable();
         let unpaired = (0..request.len()).filter(|index| paired.next_if_eq(index).is_none());
         Self {
             history,
+            speakers,
             window: window(&history.items, pairs),
             newest,
             keeps_a_newest: pairs.last().is_some_and(|(position, _)| *position >= newest),
@@ -119,13 +122,15 @@ impl<'a> Comparison<'a> {
         };
         let of_own = match chain.quoted(position) {
             None => Some(Change::Inserted),
-            Some(quoted) => {
-                (latest.id() != sent[own].id()).then(|| change::between(quoted, &sent[own], past))
-            }
+            Some(quoted) => (latest.id() != sent[own].id())
+                .then(|| change::between(quoted, &sent[own], past, self.speakers)),
         };
         let others = |items: &[Item], own: &Item| -> Vec<String> {
             let others = items.iter().filter(|item| item.id() != own.id());
-            others.map(|item| words(&item.message())).filter(|words| !words.is_empty()).collect()
+            others
+                .map(|item| words(&item.message(), self.speakers))
+                .filter(|words| !words.is_empty())
+                .collect()
         };
         let inserts_words = !is_restless && others(earlier, latest) != others(sent, &sent[own]);
         let change = of_own.max(inserts_words.then_some(Change::Inserted)).unwrap_or(Change::Note);
@@ -136,7 +141,7 @@ impl<'a> Comparison<'a> {
     fn dropped(&self, position: usize) -> Option<Revision> {
         self.history.chain().sent(position).first()?;
         let item = &self.history.items[position];
-        let is_wordless = || words(&item.message()).is_empty();
+        let is_wordless = || words(&item.message(), self.speakers).is_empty();
         let change = match item.role() {
             Role::System => Change::Note,
             Role::Assistant if item.reply_id().is_none() => Change::Thinking,

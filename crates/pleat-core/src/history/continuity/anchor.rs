@@ -4,6 +4,7 @@ use super::change::{without_clocks, words};
 use crate::Digest;
 use crate::history::item::Item;
 use crate::history::message::Role;
+use crate::history::speakers::Speakers;
 
 /// How many of the model's latest items make an anchor. A window must keep as many for it to be found.
 const REPLIES: usize = 2;
@@ -37,7 +38,8 @@ pub fn reply_starts(items: &[Item]) -> impl DoubleEndedIterator<Item = usize> + 
 }
 
 fn first_line(item: &Item) -> Option<String> {
-    let words = words(&item.message());
+    // Anchors are stored, so they must not depend on the config.
+    let words = words(&item.message(), &Speakers::default());
     let mut lines = words.lines().map(str::trim).filter(|line| !line.is_empty());
     lines.next().map(|line| without_clocks(line).into_owned())
 }

@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::typed_text;
 use crate::history::item::Item;
 use crate::history::message::{Message, Part, Role};
+use crate::history::speakers::{Speaker, Speakers};
 use crate::text::pattern::pattern;
 
 /// The longest text that a client puts in place of something that it took out.
@@ -89,17 +89,18 @@ pub(super) struct Past<'a> {
 }
 
 /// What turned `old` into `new`.
-pub(super) fn between(old: &Item, new: &Item, past: Past<'_>) -> Change {
+pub(super) fn between(old: &Item, new: &Item, past: Past<'_>, speakers: &Speakers) -> Change {
     let (before, after) = (old.message(), new.message());
     let first = past.restless_since.map(|first| first.message().text());
     let lost_media = new.media_tokens() < old.media_tokens();
     let of_text = |old: &str, new: &str| of_text(old, new, first.as_deref(), past.was_newest, lost_media);
     let of_output = |old: &str, new: &str| {
-        let change = of_text(&without_notes(old), &without_notes(new));
+        let change = of_text(speakers.without_notes(old), speakers.without_notes(new));
         if change > Some(Change::Cleared) && is_cleared(old, new) { Some(Change::Cleared) } else { change }
     };
 
-    let mut changes = vec![of_text(&words(&before), &words(&after))];
+    let mut changes = vec![of_text(&spoken(&before, speakers), &spoken(&after, speakers))];
+    changes.push(of_output(&written_output(&before, speakers), &written_output(&after, speakers)));
     changes.extend(paired(before.results(), after.results()).map(|pair| match pair {
         (Some(old), Some(new)) if old.id == new.id => of_output(&old.text, &new.text),
         (Some(_), None) => Some(Change::Cleared),
@@ -126,25 +127,36 @@ pub(super) fn between(old: &Item, new: &Item, past: Past<'_>) -> Change {
     })
 }
 
-/// What the person or the model says in `message`, without the notes of a client.
-pub(super) fn words(message: &Message) -> String {
-    let texts = message.texts().map(|text| match message.role {
-        Role::Assistant => text.to_owned(),
-        Role::System => String::new(),
-        _ => without_notes(text),
-    });
-    texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+/// What anyone says in the texts of `message`, a tool included, without the notes of a client.
+pub(super) fn words(message: &Message, speakers: &Speakers) -> String {
+    let texts = [written_output(message, speakers), spoken(message, speakers)];
+    texts.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+/// What the checkpoint's dialogue may quote of the texts of `message`.
+fn spoken(message: &Message, speakers: &Speakers) -> String {
+    if message.role == Role::Assistant {
+        return message.texts().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
+    }
+    texts_of(message, speakers, &[Speaker::Person, Speaker::Agent, Speaker::Summary])
+}
+
+/// The output in `message` of a call that was written as text.
+fn written_output(message: &Message, speakers: &Speakers) -> String {
+    texts_of(message, speakers, &[Speaker::Tool])
+}
+
+fn texts_of(message: &Message, speakers: &Speakers, wanted: &[Speaker]) -> String {
+    // Images are compared apart from the words.
+    let texts = message.texts().map(|text| Part::Text(text.to_owned())).collect();
+    let message = Message { name: message.name.clone(), ..Message::new(message.role, texts) };
+    let utterances = speakers.in_texts(None, &message).into_iter().filter(|it| wanted.contains(&it.speaker));
+    utterances.map(|utterance| utterance.text).collect::<Vec<_>>().join("\n")
 }
 
 /// `text` with the figures of each clock in it made alike.
 pub(super) fn without_clocks(text: &str) -> Cow<'_, str> {
     CLOCK.replace_all(text, |clock: &Captures<'_>| CLOCK_FACE.replace_all(&clock[0], "#").into_owned())
-}
-
-fn without_notes(text: &str) -> String {
-    // A command's output is no note, and with no command before it nothing else takes it for one.
-    let message = Message { role: Role::Tool, parts: vec![Part::Text(text.to_owned())] };
-    typed_text(None, &message).unwrap_or_default()
 }
 
 fn of_text(old: &str, new: &str, first: Option<&str>, was_newest: bool, lost_media: bool) -> Option<Change> {

@@ -39,7 +39,12 @@ fn check(requests: &[&[&str]], changes: &[(usize, Change)], verdict: Verdict) {
     extend_links(&mut links, &Digest::of(b"root"), &first);
     let (mut history, mut found) = (EditedHistory::of(Chain::new(&first, &links)), None);
     for request in requests {
-        let alignment = Alignment::of(&history, &request, reply_starts(&request).next_back().unwrap());
+        let alignment = Alignment::of(
+            &history,
+            &request,
+            reply_starts(&request).next_back().unwrap(),
+            &Default::default(),
+        );
         let changes: Vec<_> = alignment.revisions.iter().map(|it| (it.position, it.change)).collect();
         found = Some((changes, alignment.verdict(&history, 1, false)));
         history = alignment.applied_to(&history, &request);

@@ -9,6 +9,7 @@ use std::ops::RangeInclusive;
 
 use crate::history::chain::Chain;
 use crate::history::message::Role;
+use crate::history::speakers::Speakers;
 
 /// A legal place to cut: the position of the first item that stays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,16 +26,17 @@ impl Cut {
 pub struct Cuts<'a> {
     chain: Chain<'a>,
     from: usize,
+    speakers: &'a Speakers,
     /// For each position from `from` on, whether it is tied to an item before it.
     is_tied: Vec<bool>,
 }
 
 impl<'a> Cuts<'a> {
     /// The cuts of `chain`, which was last cut at `from`.
-    pub fn new(chain: Chain<'a>, from: usize) -> Self {
+    pub fn new(chain: Chain<'a>, from: usize, speakers: &'a Speakers) -> Self {
         let items = chain.items().get(from..).unwrap_or_default();
         let spans = [tool_pairs::spans(items), server_tools::spans(items)].concat();
-        Self { chain, from, is_tied: inside_any(&spans, items.len()) }
+        Self { chain, from, speakers, is_tied: inside_any(&spans, items.len()) }
     }
 
     /// The cut that folds nothing more.
@@ -62,7 +64,7 @@ impl<'a> Cuts<'a> {
         let items = self.chain.items();
         replies::allows(items, position)
             && !self.is_tied[position - self.from]
-            && commands::allows(items, position)
+            && commands::allows(items, position, self.speakers)
     }
 }
 

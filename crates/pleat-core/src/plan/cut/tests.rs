@@ -39,7 +39,7 @@ fn check(case: &str) {
     extend_links(&mut links, &Digest::of(b"root"), &items);
 
     let mut marked = words;
-    for cut in Cuts::new(Chain::new(&items, &links), 0).back_from(usize::MAX) {
+    for cut in Cuts::new(Chain::new(&items, &links), 0, &Default::default()).back_from(usize::MAX) {
         marked.insert(cut.position(), "|");
     }
     assert_eq!(marked.join(" "), case);

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Scene;
-use crate::checkpoint::{is_command_output, is_shell_report};
 use crate::dialect::edit::{self, Replacement};
 use crate::dialect::ties;
 use crate::history::item::Item;
@@ -82,11 +81,12 @@ fn results(scene: &Scene<'_>, overlay: &mut Overlay, position: usize, each: Toke
         clipped(scene, position, &shown.text, each)?;
         let call = scene.call_answered(position, &shown.id);
         let is_recall = call.as_ref().is_some_and(recall_tools::is_recall);
-        if spare == Spare::Protected && (is_recall || scene.is_exempt(call.as_ref())) {
+        if spare == Spare::Protected && (is_recall || scene.is_exempt(call.as_ref(), shown)) {
             return None;
         }
         // A second cap starts from the original, so that its gap counts the original's lines.
-        let whole = originals.get(&shown.id).copied().unwrap_or(shown);
+        let whole =
+            originals.get(&shown.id).copied().filter(|it| it.text.len() > shown.text.len()).unwrap_or(shown);
         clipped(scene, position, &whole.text, each).map(Replacement::Text)
     };
     scene.may_shorten(position)
@@ -104,7 +104,7 @@ fn size_of(scene: &Scene<'_>, text: &str) -> Tokens {
 fn is_output(scene: &Scene<'_>, position: usize) -> bool {
     let items = scene.chain.items();
     let (previous, message) = (items[..position].last().map(Item::message), items[position].message());
-    is_command_output(previous.as_ref(), &message) || is_shell_report(&message)
+    scene.speakers.is_data(previous.as_ref(), &message)
 }
 
 /// The largest cap under which `sizes` add up to at most `total`; `None` if they do so already.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{DoesNotFit, Scene, Shrunk, cap, repair, squeeze};
+use super::{DoesNotFit, Scene, Shrunk, cap, repair, squeeze, unchanged};
 use crate::checkpoint::{Layout, Ledger, Retired};
 use crate::dialect::{edit, marks, standing};
 use crate::history::chain::Chain;
@@ -25,7 +25,9 @@ pub struct PlannedFold<'a> {
     pub(super) live_request: Tokens,
     /// The size of the request with the least checkpoint: its notice, its pins and the live request.
     pub(super) smallest: Size,
-    ledger: Ledger,
+    /// The item with the live request, while its images and documents have room in the checkpoint's message.
+    pub(super) live_media: Option<&'a Item>,
+    ledger: Arc<Ledger>,
     carried: Vec<Carried>,
     /// The size of the history that was in view before.
     unfolded: Tokens,
@@ -83,15 +85,6 @@ pub struct Attachment {
     pub text: String,
 }
 
-/// A finished fold.
-#[derive(Debug)]
-pub struct Folded {
-    /// The view.
-    pub shrunk: Shrunk,
-    /// The ledger that the next fold goes on from.
-    pub ledger: Ledger,
-}
-
 impl<'a> PlannedFold<'a> {
     /// Folds up to `cut`, and further if the request would not fit.
     pub fn new(
@@ -108,7 +101,8 @@ impl<'a> PlannedFold<'a> {
             cut: overlay.cut(),
             live_request: scene.budget.largest_request(),
             smallest: Size::default(),
-            ledger,
+            live_media: None,
+            ledger: Arc::new(ledger),
             carried: overlay.fold.as_ref().map(|fold| fold.carried.clone()).unwrap_or_default(),
             unfolded: scene.size(overlay).tokens - scene.budget.head,
             first_item,
@@ -127,26 +121,33 @@ impl<'a> PlannedFold<'a> {
         self.cut
     }
 
+    /// The ledger that the next fold goes on from. It is complete, so it can be stored while the checkpoint is written.
+    pub fn ledger(&self) -> Arc<Ledger> {
+        Arc::clone(&self.ledger)
+    }
+
     /// Writes the checkpoint, with a caller's own `sections` (title and text).
-    pub fn finish(mut self, narrative: Option<Narrative>, sections: &[(String, String)]) -> Folded {
+    pub fn finish(mut self, narrative: Option<Narrative>, sections: &[(String, String)]) -> Shrunk {
         let budget = &self.scene.budget;
         let rest = self.size_without_checkpoint().tokens;
         let under_trigger = (budget.trigger - rest).max(self.usual_checkpoint() / 3);
-        // A long live request or pin comes on top of the usual sections, as far as that leaves room to work in.
+        // A long live request, pin or skill comes on top of the usual sections, as far as that leaves room to work in.
+        let skill = self.scene.gauge.piece(self.ledger.skill_size(self.scene.counter));
         let beside_least =
-            self.usual_checkpoint().scaled(0.8).min((budget.trigger - self.smallest.tokens) / 3);
+            (self.usual_checkpoint().scaled(0.8) + skill).min((budget.trigger - self.smallest.tokens) / 3);
         let least_useful = self.smallest.tokens - rest + beside_least.max(self.rules());
         let allowed = self.usual_checkpoint().min(under_trigger).max(least_useful).min(budget.ceiling - rest);
         self.shrunk.squeezed |= allowed < self.usual_checkpoint();
+        let media = self.live_media.map_or(Tokens::ZERO, |item| self.scene.gauge.piece(item.media_tokens()));
         self.shrunk.overlay = self.overlay_with(narrative.as_ref(), |layout| {
             self.ledger.render(&Layout {
-                budget: self.scene.gauge.allowance(allowed) - FRAMING,
+                budget: self.scene.gauge.allowance(allowed - media) - FRAMING,
                 sections,
                 ..layout
             })
         });
         self.shrunk.folded = self.cut > 0;
-        Folded { shrunk: self.shrunk, ledger: self.ledger }
+        self.shrunk
     }
 
     /// The checkpoint's budget when nothing presses: what the tail leaves of the target.
@@ -199,19 +200,25 @@ impl<'a> PlannedFold<'a> {
                         && !self.first_item.is_checkpoint_at(position)
                 };
                 let sent = overlay.shown(scene.chain, position).first().filter(differs).map(Item::message);
-                Retired { message: quoted.message(), sent, handle: handle.clone() }
+                Retired {
+                    message: quoted.message(),
+                    sent,
+                    tool_events: quoted.tool_events(),
+                    handle: handle.clone(),
+                }
             });
             let inserted = scene.chain.inserted(position).map(Item::message);
             own.into_iter().chain(inserted.map(move |message| Retired {
                 message,
                 sent: None,
+                tool_events: Vec::new(),
                 handle: handle.clone(),
             }))
         });
-        self.ledger.absorb(retired, scene.shapes);
+        Arc::make_mut(&mut self.ledger).absorb(retired, scene.shapes, scene.speakers);
         self.pin(span.clone().filter(|position| scene.is_pinned(*position)));
         for attachment in self.attachments.iter().filter(|attachment| span.contains(&attachment.position)) {
-            self.ledger.pin(&attachment.label, &attachment.label, &attachment.text);
+            Arc::make_mut(&mut self.ledger).pin(&attachment.label, &attachment.label, &attachment.text);
         }
 
         for position in span.clone().filter(|position| !scene.chain.sent(*position).is_empty()) {
@@ -221,12 +228,32 @@ impl<'a> PlannedFold<'a> {
             self.carried.extend(later);
         }
         self.cut = span.end;
+        unchanged::restore(&scene, &mut self.shrunk.overlay, self.cut, self.cut..scene.chain.len());
+        self.live_media =
+            self.folded_request_with_media().filter(|item| item.media_tokens() <= scene.budget.room / 3);
+    }
+
+    /// The item with the request that is being worked on, if that is folded and has images or documents.
+    fn folded_request_with_media(&self) -> Option<&'a Item> {
+        let (chain, handle) = (self.scene.chain, self.ledger.live_request_handle()?);
+        let mut with_media =
+            (0..self.cut).rev().filter(|position| chain.items()[*position].media_tokens() > Tokens::ZERO);
+        // A checkpoint that came back as input has the media of a request that is in no item of this chain.
+        let is_elsewhere = || (0..self.cut).all(|position| chain.handle(position) != *handle);
+        let is_live = |position: &usize| {
+            chain.handle(*position) == *handle
+                || (self.first_item.is_checkpoint_at(*position) && is_elsewhere())
+        };
+        let item = chain.sent(with_media.find(is_live)?).first()?;
+        let has_newer =
+            self.scene.speakers.in_order(&self.tail()).any(|(_, utterance)| utterance.is_request());
+        (!has_newer).then_some(item)
     }
 
     fn pin(&mut self, positions: impl Iterator<Item = usize>) {
         for position in positions.filter(|position| !self.first_item.is_checkpoint_at(*position)) {
             let Some(item) = self.scene.chain.uncleared(position) else { continue };
-            self.ledger.pin(
+            Arc::make_mut(&mut self.ledger).pin(
                 self.scene.chain.handle(position).as_str(),
                 item.role().as_str(),
                 &item.message().text(),
@@ -250,10 +277,10 @@ impl<'a> PlannedFold<'a> {
                 span: &span,
                 items: self.cut,
                 recall: scene.recall,
-                narrative: narrative.map(|narrative| narrative.text.as_str()),
-                narrative_is_partial: narrative.is_some_and(|narrative| narrative.covers < self.cut),
+                narrative,
                 tail: &self.tail(),
                 shapes: scene.shapes,
+                speakers: scene.speakers,
                 sections: &[],
                 live_request: scene.gauge.allowance(self.live_request),
             });
@@ -289,6 +316,8 @@ impl<'a> PlannedFold<'a> {
     /// Strict chat templates refuse two user messages in a row, so the checkpoint joins one that follows it.
     fn message(&self, overlay: &Overlay, text: &str) -> (Item, bool) {
         let alone = edit::user_text(self.scene.dialect, text);
+        let with_media = |lender| marks::stripped(&edit::with_media_of(&alone, lender));
+        let alone = self.live_media.map(with_media).unwrap_or(alone);
         match (self.cut < self.scene.chain.len()).then(|| overlay.shown(self.scene.chain, self.cut)) {
             Some([next]) if next.role() == Role::User => (edit::joined(&alone, &marks::stripped(next)), true),
             _ => (alone, false),

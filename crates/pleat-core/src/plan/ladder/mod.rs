@@ -13,9 +13,10 @@ mod repair;
 mod scene;
 mod squeeze;
 mod tail;
+mod unchanged;
 
 pub use self::edited::follow_edits;
-pub use self::fold::{Attachment, FirstItem, Folded, Inheritance, PlannedFold};
+pub use self::fold::{Attachment, FirstItem, Inheritance, PlannedFold};
 pub use self::outcome::{DoesNotFit, FoldReason, Rung, Shrunk, Strategy};
 pub use self::repair::{answer_open_calls, remove_thinking};
 pub use self::scene::Scene;
@@ -90,6 +91,7 @@ impl Step {
 /// capped.
 pub fn admit(scene: &Scene<'_>, overlay: &mut Overlay, new: usize) -> usize {
     let unseen = new.max(scene.after_last_reply())..scene.chain.len();
+    unchanged::restore(scene, overlay, overlay.cut(), unseen.clone());
     let capped = cap::oversized(scene, overlay, unseen.clone())
         + cap::batch(scene, overlay, unseen, scene.budget.largest_request(), cap::Spare::Protected);
     repair::new_items(scene, overlay, new);

@@ -1,10 +1,12 @@
 //! Prune: old results and images become one-line stubs with handles.
 
-use super::Scene;
+use super::{Scene, unchanged};
 use crate::Tokens;
 use crate::dialect::edit::{self, Replacement};
-use crate::history::message::{Media, Role, ToolResult};
+use crate::history::item::Item;
+use crate::history::message::{Media, MediaKind, Role, ToolResult};
 use crate::history::overlay::{EditKind, Overlay};
+use crate::history::speakers::Speaker;
 
 /// A shorter result is hardly larger than its stub.
 const SHORTEST_PRUNED: usize = 400;
@@ -16,7 +18,7 @@ pub(super) fn prospect(scene: &Scene<'_>, overlay: &Overlay) -> Tokens {
 
 /// Prunes all but the newest results and images. Returns how many became stubs.
 pub(super) fn old_results(scene: &Scene<'_>, overlay: &mut Overlay) -> usize {
-    let mut pruned = 0;
+    let (mut pruned, live_request) = (0, live_request(scene, overlay));
     for position in candidates(scene, overlay) {
         overlay.change(scene.chain, position, EditKind::Prune, |item| {
             let stub = |result: &ToolResult| result_stub(scene, position, result).map(Replacement::Whole);
@@ -26,10 +28,11 @@ pub(super) fn old_results(scene: &Scene<'_>, overlay: &mut Overlay) -> usize {
             pruned += before.results().zip(after.results()).filter(|(before, after)| before != after).count();
             Some(stubbed)
         });
-        if scene.chain.items()[position].role() == Role::User {
+        if scene.chain.items()[position].role() == Role::User && Some(position) != live_request {
             pruned += media(scene, overlay, position, |_| true);
         }
     }
+    unchanged::restore(scene, overlay, overlay.cut(), overlay.first_apart()..scene.chain.len());
     pruned
 }
 
@@ -50,6 +53,20 @@ pub(super) fn media(
         })
     });
     pruned
+}
+
+/// The position of the newest request in view, whose images are still being worked from.
+fn live_request(scene: &Scene<'_>, overlay: &Overlay) -> Option<usize> {
+    let items = scene.chain.items();
+    // Some agents get a screenshot in the user's role after each step, with no words.
+    let has_words =
+        |text: String| text.replace(MediaKind::Image.placeholder(), "").contains(char::is_alphanumeric);
+    (overlay.cut()..items.len()).rev().filter(|position| items[*position].role() == Role::User).find(
+        |position| {
+            let previous = items[..*position].last().map(Item::message);
+            scene.speakers.typed_text(previous.as_ref(), &items[*position].message()).is_some_and(has_words)
+        },
+    )
 }
 
 fn candidates(scene: &Scene<'_>, overlay: &Overlay) -> Vec<usize> {
@@ -73,7 +90,12 @@ fn result_stub(scene: &Scene<'_>, position: usize, result: &ToolResult) -> Optio
     }
     let call = scene.call_answered(position, &result.id);
     let subject = call.as_ref().map_or_else(|| "a tool".to_owned(), |call| scene.shapes.describe(call));
-    (!scene.is_exempt(call.as_ref())).then(|| stub(scene, position, &format!("output of {subject}")))
+    let utterances = scene.speakers.in_result(call.as_ref().map(|call| &*call.name), result);
+    let asides = utterances.iter().filter(|utterance| utterance.speaker == Speaker::Person);
+    let stub = asides.fold(stub(scene, position, &format!("output of {subject}")), |stub, aside| {
+        format!("{stub}\nIt ended with this, as from the user:\n{}", aside.text)
+    });
+    (!scene.is_exempt(call.as_ref(), result)).then_some(stub)
 }
 
 fn stub(scene: &Scene<'_>, position: usize, what: &str) -> String {

@@ -7,8 +7,9 @@ use crate::checkpoint::{Recall, ToolShapes};
 use crate::dialect::ties;
 use crate::history::chain::Chain;
 use crate::history::item::{CallId, Item};
-use crate::history::message::{Call, Role};
+use crate::history::message::{Call, Role, ToolResult};
 use crate::history::overlay::Overlay;
+use crate::history::speakers::{Occasion, Speaker, Speakers, Utterance};
 use crate::history::view::{self, Source};
 use crate::plan::budget::{Budget, Size};
 use crate::plan::gauge::Gauge;
@@ -37,6 +38,8 @@ pub struct Scene<'a> {
     pub settings: &'a Settings,
     /// How its tools name files and commands.
     pub shapes: &'a ToolShapes,
+    /// Who speaks in its messages.
+    pub speakers: &'a Speakers,
     /// How its agent can get an original back.
     pub recall: &'a Recall,
     /// The positions of its pinned items.
@@ -118,8 +121,15 @@ impl Scene<'_> {
         !self.is_pinned(position) && !ties::is_program_input(self.chain.items(), position)
     }
 
-    pub(super) fn is_exempt(&self, call: Option<&Call>) -> bool {
+    /// Whether the `result` of `call` stays whole while the request fits: its tool is exempt, or it holds the
+    /// person's words or a skill.
+    pub(super) fn is_exempt(&self, call: Option<&Call>, result: &ToolResult) -> bool {
+        let utterances = self.speakers.in_result(call.map(|call| &*call.name), result);
+        let is_kept = |it: &Utterance<'_>| {
+            matches!(it.speaker, Speaker::Person | Speaker::Skill) && it.occasion != Occasion::Aside
+        };
         call.is_some_and(|call| self.settings.exempt_tools.contains(&call.name))
+            || utterances.iter().any(is_kept)
     }
 
     /// The call that a result at `position` answers, if it is near enough to be part of the same exchange.

@@ -18,6 +18,7 @@ pub(super) fn until_it_fits(planned: &mut PlannedFold<'_>) -> Result<(), DoesNot
     let useful =
         planned.size_without_checkpoint().tokens + planned.usual_checkpoint() / 3 - planned.smallest.tokens;
     make_room(planned, useful.max(planned.rules()), keep_newest_exchange_only);
+    make_room(planned, planned.rules(), |planned| planned.live_media = None);
     make_room(planned, Tokens::ZERO, drop_oldest_media);
     make_room(planned, planned.rules(), cap_newest_results);
     make_room(planned, Tokens::ZERO, cap_newest_texts);
@@ -45,7 +46,7 @@ fn make_room(planned: &mut PlannedFold<'_>, spare: Tokens, step: fn(&mut Planned
 }
 
 fn keep_newest_exchange_only(planned: &mut PlannedFold<'_>) {
-    let cuts = Cuts::new(planned.scene.chain, planned.cut);
+    let cuts = Cuts::new(planned.scene.chain, planned.cut, planned.scene.speakers);
     if let Some(cut) = cuts.back_from(usize::MAX).next() {
         planned.retire(cut);
     }
@@ -110,7 +111,7 @@ fn retire_newest_exchange(planned: &mut PlannedFold<'_>) {
     let is_only_the_request =
         planned.scene.chain.items()[planned.cut..].iter().all(|item| item.role() == Role::User);
     if !(is_only_the_request && planned.scene.budget.can_be_sent(planned.smallest)) {
-        planned.retire(Cuts::new(planned.scene.chain, planned.cut).end());
+        planned.retire(Cuts::new(planned.scene.chain, planned.cut, planned.scene.speakers).end());
     }
 }
 

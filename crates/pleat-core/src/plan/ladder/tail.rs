@@ -18,7 +18,7 @@ pub(super) fn choose(
     reason: FoldReason,
     demand: Option<Demand>,
 ) -> Option<Cut> {
-    let cuts = Cuts::new(scene.chain, overlay.cut());
+    let cuts = Cuts::new(scene.chain, overlay.cut(), scene.speakers);
     if scene.must_restart_turn() {
         return Some(cuts.end());
     }

@@ -10,7 +10,7 @@ fn reference(text: &str) -> u64 {
 }
 
 fn size(dialect: Dialect, part: Part) -> u64 {
-    message_tokens(&O200k, dialect, &Message { role: Role::User, parts: vec![part] }).0
+    message_tokens(&O200k, dialect, &Message::new(Role::User, vec![part])).0
 }
 
 fn media(kind: MediaKind, encoded_bytes: usize) -> Part {
@@ -57,7 +57,7 @@ fn a_mebibyte_of_one_character_is_counted_within_a_few_percent() {
 
 #[test]
 fn each_part_is_framed_and_an_empty_item_is_not_free() {
-    let count = |parts| message_tokens(&O200k, Dialect::Chat, &Message { role: Role::User, parts });
+    let count = |parts| message_tokens(&O200k, Dialect::Chat, &Message::new(Role::User, parts));
     assert_eq!(count(vec![]), Tokens(4));
     assert_eq!(count(vec![Part::Text("hello world".into()), Part::Text("again".into())]), Tokens(11));
 }
@@ -93,8 +93,7 @@ fn images_follow_the_providers_formulas() {
 
 #[test]
 fn an_image_in_a_result_counts_as_an_image() {
-    let result =
-        ToolResult { id: "1".into(), text: "ok".into(), media: vec![image(56, 56)], is_error: false };
+    let result = ToolResult { id: "1".into(), text: "ok".into(), media: vec![image(56, 56)], is_error: None };
     assert_eq!(size(Dialect::Messages, Part::Result(result)), 9);
 }
 

@@ -19,12 +19,22 @@ static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?:tokens|chars) truncated…|<response clipped>|(?:lines|characters) truncated\]|\[\.\.\. omitted ",
         r"|(?m:^(?:\[[0-9]+ more lines|\[Showing lines|Total output lines: |Warning: truncated output|\(no output\)",
-        r"|</?output_(?:head|tail)>|</?elided_chars>|Read image file|File unchanged since|<system-reminder>))",
+        r"|</?output_(?:head|tail)>|</?elided_chars>|Read image file|<system-reminder>))",
     ))
 });
 
 /// Some tools stop here without saying so.
 const SILENT_LINE_LIMIT: usize = 2_000;
+
+/// Whether `output` only says that the file is as an earlier read showed it.
+pub(crate) fn is_unchanged_notice(output: &str) -> bool {
+    const LONGEST_NOTICE: usize = 500;
+    let says_so = |lower: String| {
+        let opening = lower.split("unchanged since").next().unwrap_or_default();
+        opening.len() < lower.len() && !opening.trim().contains(['\n', '\t', '→'])
+    };
+    output.len() <= LONGEST_NOTICE && says_so(output.to_lowercase())
+}
 
 impl ReadRange {
     /// The passages in `output`, and whether they are all of the file.

@@ -1,21 +1,28 @@
 //! Reads what a tool call did to files, commands and the plan, whichever client made it.
 
+pub(crate) mod background;
+mod effect;
+pub(crate) mod fields;
+mod key_line;
 mod listing;
 mod outcome;
 mod patch;
 mod script;
 mod shapes;
 mod shell;
+mod speech;
 mod syntax;
 
-pub(crate) use listing::Passage;
+pub(crate) use effect::Effect;
+pub(crate) use listing::{Passage, is_unchanged_notice};
 pub(crate) use outcome::{Outcome, Status};
+pub(crate) use shapes::describe;
 pub use shapes::{ToolKind, ToolShape, ToolShapes};
-pub(crate) use shell::{actions as shell_actions, fenced_command};
+pub(crate) use speech::addressed_text;
 
 /// One thing that a call asked for. Whether it happened is for its [`Outcome`] to say.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Action {
+pub(crate) enum Operation {
     /// The output is the file's text, if there is a `range`; otherwise it holds other things too.
     Read {
         path: String,
@@ -38,10 +45,10 @@ pub(crate) enum Action {
     Delete {
         path: String,
     },
-    /// Where a script has several steps, its status speaks only for the last one that ran.
+    /// A build or a test has an unknown effect. Where a script has several steps, its status speaks only for the last one that ran.
     Run {
         command: String,
-        is_read_only: bool,
+        effect: Effect,
         has_steps: bool,
     },
     /// A request for more output from a command that was left running.
@@ -50,13 +57,18 @@ pub(crate) enum Action {
     },
     /// A whole plan, as a JSON list of steps or as prose.
     Plan(String),
+    /// A request to work from this plan, which ends plan mode if the person agrees. It is empty if the plan is in a file.
+    ProposePlan(String),
+    EnterPlanMode,
     AddTask(String),
     UpdateTask {
         id: String,
         status: String,
     },
-    /// A call to a tool that the table does not know.
-    Other,
+    /// Words for the person: a question, or the report that ends a task.
+    Address,
+    /// A call that is about no file, command or plan.
+    Other(Effect),
 }
 
 /// The part of a file that a read asked for.
@@ -87,8 +99,8 @@ pub(crate) enum HunkMatch {
     NextLines,
 }
 
-impl Action {
-    /// The file that the action is about.
+impl Operation {
+    /// The file that the operation is about.
     pub(crate) fn path(&self) -> Option<&str> {
         match self {
             Self::Read { path, .. } | Self::Write { path, .. } | Self::Delete { path } => Some(path),

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::text::pattern::pattern;
 
@@ -35,12 +36,14 @@ static HEADER: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static FOOTER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^\[?(?:The command completed|Command finished|Command exited) with (?:exit )?code (-?[0-9]+)")
+    pattern(
+        r"^[\[<]?(?:The command completed|Command finished|Command exited|exited|shellId: \S+ completed) with (?:exit )?code:? (-?[0-9]+)",
+    )
 });
 static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"^(?:<tool_use_error>|Error:|ERROR:|E[A-Z]{4,6}:|File does not exist|File not found|Command aborted",
-        r"|aborted by user|Command timed out|The user doesn't want|\[Request interrupted|[a-z_]+ (?:verification )?failed)",
+        r"|aborted by user|Command timed out|The user (?:doesn't want|rejected|denied)|\[Operation Cancelled\]|The tool execution failed|\{.status.:.denied|\[Request interrupted|[a-z_]+ (?:verification )?failed)",
     ))
 });
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -61,9 +64,8 @@ impl<'a> Outcome<'a> {
 
     /// Reads a result. Only one dialect has an error flag, so the text is consulted too.
     pub(crate) fn of(text: &'a str, is_error: bool) -> Self {
-        let text = without_reminders(text);
-        let stated =
-            in_json(text).or_else(|| in_tags(text)).or_else(|| in_header(text)).or_else(|| in_footer(text));
+        let readers = [in_json, in_tags, in_labelled_lines, in_header, in_footer];
+        let stated = readers.iter().find_map(|read| read(text));
         stated.unwrap_or_else(|| {
             let status = if is_error || FAILURE.is_match(text) { Status::Failed } else { Status::Returned };
             Self { status, output: text.into() }
@@ -78,24 +80,59 @@ impl<'a> Outcome<'a> {
     }
 }
 
-fn without_reminders(mut text: &str) -> &str {
-    while text.trim_end().ends_with("</system-reminder>")
-        && let Some((before, _)) = text.rsplit_once("\n<system-reminder>")
-    {
-        text = before;
-    }
-    text
-}
-
+/// An object with an exit code, or Gemini CLI's `{"output": …}` around any result.
 fn in_json(text: &str) -> Option<Outcome<'_>> {
-    if !text.starts_with("{\"") || !(text.contains("\"exit_code\"") || text.contains("\"returncode\"")) {
+    const CODES: [&str; 7] =
+        ["exit_code", "exitCode", "returncode", "return_code", "returnCode", "exit_status", "exitStatus"];
+    let object = text.trim_start().strip_prefix('{')?.trim_start();
+    if !object.starts_with("\"output\"") && !CODES.iter().any(|name| text.contains(name)) {
         return None;
     }
-    let value: serde_json::Value = serde_json::from_str(text).ok()?;
-    let code =
-        ["/metadata/exit_code", "/exit_code", "/returncode"].iter().find_map(|at| value.pointer(at))?;
-    let status = Status::Exited(code.as_i64()?.try_into().ok()?);
-    Some(Outcome { status, output: value.get("output")?.as_str()?.to_owned().into() })
+    let fields: Map<String, Value> = serde_json::from_str(text).ok()?;
+    let holders = || [&fields].into_iter().chain(fields.values().filter_map(Value::as_object));
+    let field = |name: &&str| holders().find_map(|holder| holder.get(*name));
+    let Some(code) = CODES.iter().find_map(field) else {
+        let Outcome { status, output } =
+            Outcome::of(fields.get("output").filter(|_| fields.len() == 1)?.as_str()?, false);
+        return Some(Outcome { status, output: output.into_owned().into() });
+    };
+    let code = code.as_i64().or_else(|| code.as_str()?.parse().ok())?;
+    let streams: Vec<&str> = ["output", "stdout", "stderr", "error"]
+        .iter()
+        .filter_map(field)
+        .filter_map(Value::as_str)
+        .filter(|text| !text.is_empty())
+        .collect();
+    Some(Outcome { status: Status::Exited(code.try_into().ok()?), output: streams.join("\n").into() })
+}
+
+/// Gemini CLI's lines of `Output:`, `Exit Code:` and the like. It leaves out an exit code of 0.
+fn in_labelled_lines(text: &str) -> Option<Outcome<'_>> {
+    let text =
+        text.trim().trim_start_matches("<untrusted_context>").trim_end_matches("</untrusted_context>").trim();
+    let labels = ["Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code: ", "Error: (none)"];
+    let (mut body, mut status) = (text, None);
+    while let Some((before, line)) = body.rsplit_once('\n')
+        && let Some(label) = labels.iter().find(|label| line.starts_with(**label))
+    {
+        let value = &line[label.len()..];
+        status = match *label {
+            _ if value == "(none)" => status.or(Some(Status::Returned)),
+            "Background PIDs: " => Some(Status::Running(value.to_owned())),
+            "Exit Code: " if !matches!(status, Some(Status::Running(_))) => {
+                Some(Status::Exited(value.parse().ok()?))
+            }
+            "Signal: " => Some(Status::Failed),
+            _ => status.or(Some(Status::Exited(0))),
+        };
+        body = before;
+    }
+    let after_command = || {
+        Some(body.strip_prefix("Command: ")?)
+            .and_then(|rest| rest.split_once("\nOutput: ").or(rest.split_once("\nStdout: ")))
+    };
+    let output = body.strip_prefix("Output: ").or_else(|| Some(after_command()?.1))?;
+    Some(Outcome { status: status?, output: output.into() })
 }
 
 fn in_tags(text: &str) -> Option<Outcome<'_>> {
@@ -123,6 +160,11 @@ fn in_header(text: &str) -> Option<Outcome<'_>> {
 fn in_footer(text: &str) -> Option<Outcome<'_>> {
     let mut start = text.len() + 1;
     let mut found = None;
+    if let Some((output, id)) = text.trim_end().rsplit_once("<command with shellId: ")
+        && let Some((id, _)) = id.split_once(" is still running")
+    {
+        return Some(Outcome { status: Status::Running(id.to_owned()), output: output.into() });
+    }
     for line in text.rsplit('\n').take(5) {
         start -= line.len() + 1;
         if let Some(code) = FOOTER.captures(line).and_then(|footer| footer[1].parse().ok()) {

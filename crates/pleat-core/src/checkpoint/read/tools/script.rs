@@ -4,42 +4,42 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Action, patch, shapes};
+use super::{Operation, patch, shapes};
 use crate::history::message::Call;
 use crate::text::pattern::pattern;
 
 static CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"tools\.([A-Za-z_]+)\(\s*"));
 static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^[{,\s]+["']?([A-Za-z_]+)["']?\s*:\s*"#));
 
-pub(super) fn actions(source: &str) -> Vec<Action> {
-    let (mut actions, mut calls, mut rest) = (Vec::new(), 0, source);
+pub(super) fn operations(source: &str) -> Vec<Operation> {
+    let (mut operations, mut calls, mut rest) = (Vec::new(), 0, source);
     while let Some(found) = CALL.captures(rest) {
         let (name, after) = (found[1].to_owned(), &rest[found.get_match().end()..]);
         let arguments;
         (arguments, rest) = self::arguments(after);
         calls += 1;
         if name != "exec" {
-            actions
+            operations
                 .extend(shapes::built_in(&Call { id: String::new(), name, arguments }).unwrap_or_default());
         }
     }
-    if actions.is_empty() {
+    if operations.is_empty() {
         return patch_in_variable(source).unwrap_or_default();
     }
-    for action in &mut actions {
+    for operation in &mut operations {
         // The output of several calls cannot be told apart.
-        if let Action::Read { range, .. } = action
+        if let Operation::Read { range, .. } = operation
             && calls > 1
         {
             *range = None;
         }
     }
-    actions
+    operations
 }
 
-fn patch_in_variable(source: &str) -> Option<Vec<Action>> {
+fn patch_in_variable(source: &str) -> Option<Vec<Operation>> {
     let quote = source.find("*** Begin Patch")?.checked_sub(1)?;
-    Some(patch::actions(&string(source.get(quote..)?)?.0, None))
+    Some(patch::operations(&string(source.get(quote..)?)?.0, None))
 }
 
 /// The fields of an object literal, or a lone string as `input`; and the source after them.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Action, Hunk, HunkMatch, ReadRange, patch, resolve, script, shell};
+use super::{Effect, Hunk, HunkMatch, Operation, ReadRange, effect, patch, resolve, script, shell};
 use crate::checkpoint::abridged::one_line;
 use crate::history::message::Call;
 
@@ -13,6 +13,8 @@ use crate::history::message::Call;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ToolShapes {
     added: BTreeMap<String, ToolShape>,
+    /// Whether a tool only reads, where its definition says.
+    is_read_only: BTreeMap<String, bool>,
 }
 
 /// What a tool does, and the names of its arguments. An argument left out is looked for under its usual names.
@@ -59,6 +61,10 @@ pub enum ToolKind {
     Command,
     /// Sets the plan or the todo list.
     Plan,
+    /// Changes something outside the files, so that every call is listed with its outcome.
+    Action,
+    /// Changes nothing, whatever its name suggests.
+    Lookup,
 }
 
 const PATH: &[&str] = &["file_path", "path", "filePath", "filename", "target_file", "absolute_path", "file"];
@@ -77,41 +83,83 @@ impl ToolShapes {
         self.added.insert(name.to_owned(), shape);
     }
 
+    /// These shapes, for an agent whose tools' definitions say which of them only read.
+    #[must_use]
+    pub fn with_annotations(&self, is_read_only: impl IntoIterator<Item = (String, bool)>) -> Self {
+        Self { added: self.added.clone(), is_read_only: is_read_only.into_iter().collect() }
+    }
+
     /// One short line that says what `call` was: `Read src/a.rs`, `Bash: cargo test`.
     pub fn describe(&self, call: &Call) -> String {
-        let actions = self.actions(call);
-        let paths: Vec<&str> = actions.iter().filter_map(Action::path).take(4).collect();
-        let line = match actions.first() {
-            Some(Action::Run { command, .. }) => format!("{}: {command}", call.name),
+        describe(call, &self.operations(call))
+    }
+
+    /// The path of the file that `call` only reads.
+    pub(crate) fn file_read_by(&self, call: &Call) -> Option<String> {
+        self.operations(call).into_iter().find_map(|operation| match operation {
+            Operation::Read { path, .. } => Some(path),
+            _ => None,
+        })
+    }
+
+    /// What a call asks for that a provider made to an MCP server. Its `read` or `write` is not about local files.
+    pub(crate) fn hosted_operations(&self, call: &Call, is_read_only: Option<bool>) -> Vec<Operation> {
+        let configured = self.added.get(&call.name).and_then(|shape| shape.operations(call));
+        configured.unwrap_or_else(|| vec![Operation::Other(effect::of_call(call, is_read_only))])
+    }
+
+    /// What `call` asks for, in order. A command comes first, then what it does to files.
+    pub(crate) fn operations(&self, call: &Call) -> Vec<Operation> {
+        let operations = match self.added.get(&call.name) {
+            Some(shape) => shape.operations(call),
+            None => built_in(call),
+        };
+        operations.filter(|operations| !operations.is_empty()).unwrap_or_else(|| {
+            vec![Operation::Other(effect::of_call(call, self.is_read_only.get(&call.name).copied()))]
+        })
+    }
+}
+
+/// The line of [`ToolShapes::describe`], for a call whose `operations` are known.
+pub(crate) fn describe(call: &Call, operations: &[Operation]) -> String {
+    let paths: Vec<&str> = operations.iter().filter_map(Operation::path).take(4).collect();
+    let line =
+        match operations.first() {
+            Some(Operation::Run { command, .. }) => format!("{}: {command}", call.name),
             _ if !paths.is_empty() => format!("{} {}", call.name, paths.join(", ")),
-            Some(Action::Plan(_)) => call.name.clone(),
+            Some(Operation::Plan(_) | Operation::ProposePlan(_)) => call.name.clone(),
             _ => call.arguments.iter().take(6).fold(call.name.clone(), |line, (name, value)| {
                 format!("{line} {name}={}", one_line(value, 60))
             }),
         };
-        one_line(&line, 140)
-    }
-
-    /// What `call` asks for, in order. A command comes first, then what it does to files.
-    pub(crate) fn actions(&self, call: &Call) -> Vec<Action> {
-        let actions = match self.added.get(&call.name) {
-            Some(shape) => shape.actions(call),
-            None => built_in(call),
-        };
-        actions.filter(|actions| !actions.is_empty()).unwrap_or_else(|| vec![Action::Other])
-    }
+    one_line(&line, 140)
 }
 
-pub(super) fn built_in(call: &Call) -> Option<Vec<Action>> {
+pub(super) fn built_in(call: &Call) -> Option<Vec<Operation>> {
     let owned = |name: &str| call.argument(name).map(str::to_owned);
     let kind = match call.name.to_ascii_lowercase().as_str() {
         "read" | "read_file" | "view" | "open" => ToolKind::Read,
         "write" | "write_file" | "write_to_file" | "create" | "create_file" => ToolKind::Write,
-        "edit" | "multiedit" | "edit_file" | "replace" | "str_replace" => ToolKind::Edit,
+        "edit" | "multiedit" | "edit_file" | "replace" | "str_replace" | "replace_in_file" | "apply_diff"
+        | "search_and_replace" | "insert_content" => ToolKind::Edit,
         "apply_patch" | "patch" => ToolKind::Patch,
         "bash" | "shell" | "shell_command" | "local_shell" | "exec_command" | "execute_bash" | "terminal"
         | "execute_command" | "run_command" | "run_shell_command" | "run_terminal_cmd" => ToolKind::Command,
-        "todowrite" | "todo_write" | "write_todos" | "update_plan" | "exitplanmode" => ToolKind::Plan,
+        "todowrite" | "todo_write" | "write_todos" | "update_plan" | "update_todo_list" | "update_todo" => {
+            ToolKind::Plan
+        }
+        "exitplanmode" | "exit_plan_mode" | "plan_exit" => {
+            return Some(vec![Operation::ProposePlan(
+                owned("plan").or_else(|| owned("summary")).unwrap_or_default(),
+            )]);
+        }
+        "enterplanmode" | "enter_plan_mode" | "plan_enter" => return Some(vec![Operation::EnterPlanMode]),
+        "attempt_completion" | "plan_mode_respond" => return Some(vec![Operation::Address]),
+        "use_mcp_tool" => {
+            let inner = Call { id: String::new(), name: owned("tool_name")?, arguments: Vec::new() };
+            return Some(vec![Operation::Other(effect::of_call(&inner, None))]);
+        }
+        "toolsearch" | "tasklist" | "taskget" | "report_intent" => ToolKind::Lookup,
         "str_replace_editor" | "str_replace_based_edit_tool" | "file_editor" => {
             match call.argument("command")? {
                 "view" => ToolKind::Read,
@@ -120,17 +168,17 @@ pub(super) fn built_in(call: &Call) -> Option<Vec<Action>> {
             }
         }
         "exec" => match call.argument("input") {
-            Some(source) => return Some(script::actions(source)),
+            Some(source) => return Some(script::operations(source)),
             None => ToolKind::Command,
         },
-        "write_stdin" => return Some(vec![Action::Poll { session: owned("session_id")? }]),
-        "taskcreate" => return Some(vec![Action::AddTask(owned("subject")?)]),
+        "write_stdin" => return Some(vec![Operation::Poll { session: owned("session_id")? }]),
+        "taskcreate" => return Some(vec![Operation::AddTask(owned("subject")?)]),
         "taskupdate" => {
-            return Some(vec![Action::UpdateTask { id: owned("taskId")?, status: owned("status")? }]);
+            return Some(vec![Operation::UpdateTask { id: owned("taskId")?, status: owned("status")? }]);
         }
         _ => return None,
     };
-    ToolShape::new(kind).actions(call)
+    ToolShape::new(kind).operations(call)
 }
 
 impl ToolShape {
@@ -150,7 +198,7 @@ impl ToolShape {
         }
     }
 
-    fn actions(&self, call: &Call) -> Option<Vec<Action>> {
+    fn operations(&self, call: &Call) -> Option<Vec<Operation>> {
         let argument = |name, usual| find(name, usual, |name| call.argument(name));
         let workdir = argument(&self.workdir, WORKDIR);
         let path = argument(&self.path, PATH).map(|path| resolve(workdir, path));
@@ -160,21 +208,26 @@ impl ToolShape {
                 // Any argument beyond the path, and an editor's `command`, may narrow the read.
                 let is_whole = call.arguments.iter().filter(|(name, _)| name != "command").count() == 1;
                 let range = ReadRange { first_line, is_whole, may_be_numbered: true };
-                vec![Action::Read { path: path?, range: Some(range) }]
+                vec![Operation::Read { path: path?, range: Some(range) }]
             }
             ToolKind::Write => match argument(&self.content, CONTENT) {
-                Some(text) => vec![Action::Write { path: path?, text: text.to_owned() }],
-                None => vec![Action::Edit { path: Some(path?), hunks: Vec::new() }],
+                Some(text) => vec![Operation::Write { path: path?, text: text.to_owned() }],
+                None => vec![Operation::Edit { path: Some(path?), hunks: Vec::new() }],
             },
-            ToolKind::Edit => vec![Action::Edit { path, hunks: self.hunks(call) }],
-            ToolKind::Patch => patch::actions(argument(&self.patch, PATCH)?, workdir),
-            ToolKind::Command => shell::actions(&command_line(argument(&self.command, COMMAND)?), workdir),
-            ToolKind::Plan => vec![Action::Plan(argument(&self.plan, PLAN)?.to_owned())],
+            ToolKind::Edit => vec![Operation::Edit { path, hunks: self.hunks(call) }],
+            ToolKind::Patch => patch::operations(argument(&self.patch, PATCH)?, workdir),
+            ToolKind::Command => shell::operations(&command_line(argument(&self.command, COMMAND)?), workdir),
+            ToolKind::Plan => vec![Operation::Plan(argument(&self.plan, PLAN)?.to_owned())],
+            ToolKind::Action => vec![Operation::Other(Effect::Changes)],
+            ToolKind::Lookup => vec![Operation::Other(Effect::Looks)],
         })
     }
 
-    /// The call's one replacement, or each of those in its `edits` list.
+    /// The call's one replacement, or each of those in its `edits` list or its `diff`.
     fn hunks(&self, call: &Call) -> Vec<Hunk> {
+        if let Some(diff) = call.argument("diff") {
+            return patch::search_and_replace(diff);
+        }
         let Some(Ok(Value::Array(edits))) = call.argument("edits").map(serde_json::from_str) else {
             return self.hunk(|name| call.argument(name)).into_iter().collect();
         };

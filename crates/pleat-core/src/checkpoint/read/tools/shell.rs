@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::syntax::{self, SimpleCommand};
-use super::{Action, Hunk, ReadRange, has_extension, patch, resolve};
-use crate::history::message::{Message, Role};
+use super::{Effect, Hunk, Operation, ReadRange, effect, has_extension, patch, resolve};
 use crate::text::pattern::pattern;
 
 const FILE_PRINTERS: &[&str] = &["cat", "nl", "head", "tail", "sed", "awk", "bat"];
@@ -15,26 +14,20 @@ const READ_ONLY_PROGRAMS: &[&str] =
 const READ_ONLY_GIT_COMMANDS: &[&str] = &["blame", "diff", "grep", "log", "ls-files", "show", "status"];
 const FORMATTERS: &[&str] = &["black", "rustfmt", "isort"];
 
-static FENCE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?ms)^```(?:bash|sh|shell|[a-z_]*bash_command)?[ \t]*\r?\n(.*?)\r?\n```"));
 static FIRST_LINE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(?:([0-9]+)(?:,[0-9$+]+)?p|NR ?>= ?([0-9]+) ?&& ?NR ?<= ?[0-9]+(?: ?\{.*NR.*\})?)$")
 });
 
-/// The command of an agent that has no tools and writes its commands as fenced text.
-pub(crate) fn fenced_command(message: &Message) -> Option<&str> {
-    if message.role != Role::Assistant || message.calls().next().is_some() {
-        return None;
-    }
-    let blocks = message.texts().flat_map(|text| FENCE.captures_iter(text));
-    blocks.filter_map(|block| block.get(1)).last().map(|command| command.as_str())
-}
-
 /// The command itself, then what it does to files.
-pub(crate) fn actions(script: &str, workdir: Option<&str>) -> Vec<Action> {
-    let commands = syntax::parse(script);
+pub(crate) fn operations(script: &str, workdir: Option<&str>) -> Vec<Operation> {
+    let mut commands = syntax::parse(script);
+    for SimpleCommand { words, .. } in &mut commands {
+        let is_preamble =
+            |word: &&String| ["env", "sudo", "then", "do"].contains(&word.as_str()) || word.contains('=');
+        words.drain(..words.iter().take_while(is_preamble).count());
+    }
     let mut directory = workdir.map(str::to_owned);
-    let (mut effects, mut steps) = (Vec::new(), 0);
+    let (mut operations, mut steps) = (Vec::new(), 0);
     for pipeline in commands.chunk_by(|_, next| next.is_piped) {
         if let [SimpleCommand { words, .. }] = pipeline
             && let [cd, to] = words.as_slice()
@@ -44,20 +37,27 @@ pub(crate) fn actions(script: &str, workdir: Option<&str>) -> Vec<Action> {
             continue;
         }
         steps += 1;
-        effects.extend(reads(pipeline, directory.as_deref()));
-        effects.extend(pipeline.iter().flat_map(|command| changes(command, directory.as_deref())));
+        operations.extend(reads(pipeline, directory.as_deref()));
+        operations.extend(pipeline.iter().flat_map(|command| changes(command, directory.as_deref())));
     }
-    for effect in &mut effects {
-        if let Action::Read { range, .. } = effect
+    for operation in &mut operations {
+        if let Operation::Read { range, .. } = operation
             && steps > 1
         {
             *range = None;
         }
     }
-    let is_read_only = effects.iter().all(|effect| matches!(effect, Action::Read { .. }))
+    let is_read_only = operations.iter().all(|operation| matches!(operation, Operation::Read { .. }))
         && commands.iter().all(is_read_only);
-    effects.insert(0, Action::Run { command: script.to_owned(), is_read_only, has_steps: steps > 1 });
-    effects
+    let effect = if commands.iter().any(|command| effect::is_action(program(command), command)) {
+        Effect::Changes
+    } else if is_read_only {
+        Effect::Looks
+    } else {
+        Effect::Unknown
+    };
+    operations.insert(0, Operation::Run { command: script.to_owned(), effect, has_steps: steps > 1 });
+    operations
 }
 
 fn program(command: &SimpleCommand) -> &str {
@@ -104,14 +104,14 @@ fn edits_in_place(command: &SimpleCommand) -> bool {
     ["sed", "perl"].contains(&program(command)) && command.words.iter().any(is_flag)
 }
 
-fn reads(pipeline: &[SimpleCommand], directory: Option<&str>) -> Vec<Action> {
+fn reads(pipeline: &[SimpleCommand], directory: Option<&str>) -> Vec<Operation> {
     let prints_file =
         |command: &&SimpleCommand| FILE_PRINTERS.contains(&program(command)) && !edits_in_place(command);
     let Some(first) = pipeline.first().filter(prints_file) else { return Vec::new() };
     let paths = files(first, directory);
     let whole = ReadRange { first_line: Some(1), is_whole: true, may_be_numbered: false };
     let range = pipeline.iter().try_fold(whole, narrow).filter(|_| paths.len() == 1);
-    paths.into_iter().map(|path| Action::Read { path, range }).collect()
+    paths.into_iter().map(|path| Operation::Read { path, range }).collect()
 }
 
 /// What is left of `range` after `command`; nothing if the output is no longer a stretch of the file.
@@ -137,8 +137,8 @@ fn narrow(range: ReadRange, command: &SimpleCommand) -> Option<ReadRange> {
     }
 }
 
-fn changes(command: &SimpleCommand, directory: Option<&str>) -> Vec<Action> {
-    let changed = |path| Action::Edit { path: Some(path), hunks: Vec::new() };
+fn changes(command: &SimpleCommand, directory: Option<&str>) -> Vec<Operation> {
+    let changed = |path| Operation::Edit { path: Some(path), hunks: Vec::new() };
     let mut paths = files(command, directory);
     let mut name = program(command);
     if name == "git" && !paths.is_empty() {
@@ -162,13 +162,13 @@ fn changes(command: &SimpleCommand, directory: Option<&str>) -> Vec<Action> {
     match (name, paths.as_slice()) {
         ("apply_patch" | "applypatch" | "apply" | "patch", _) => {
             let text = command.here_document.as_ref().or(command.words.last());
-            text.map_or_else(Vec::new, |text| patch::actions(text, directory))
+            text.map_or_else(Vec::new, |text| patch::operations(text, directory))
         }
         ("tee", [path]) => vec![written(command, path.clone(), has_flag(command, &["-a"]))],
-        ("rm", _) => paths.into_iter().map(|path| Action::Delete { path }).collect(),
+        ("rm", _) => paths.into_iter().map(|path| Operation::Delete { path }).collect(),
         ("mv", [sources @ .., to]) => sources
             .iter()
-            .map(|from| Action::Move { from: from.clone(), to: destination(from, to) })
+            .map(|from| Operation::Move { from: from.clone(), to: destination(from, to) })
             .collect(),
         ("cp", [sources @ .., to]) => sources
             .iter()
@@ -182,12 +182,12 @@ fn changes(command: &SimpleCommand, directory: Option<&str>) -> Vec<Action> {
     }
 }
 
-fn written(command: &SimpleCommand, path: String, appends: bool) -> Action {
+fn written(command: &SimpleCommand, path: String, appends: bool) -> Operation {
     match command.here_document.clone().filter(|_| ["cat", "tee"].contains(&program(command))) {
         Some(new) if appends => {
-            Action::Edit { path: Some(path), hunks: vec![Hunk { new, ..Hunk::default() }] }
+            Operation::Edit { path: Some(path), hunks: vec![Hunk { new, ..Hunk::default() }] }
         }
-        Some(text) => Action::Write { path, text },
-        None => Action::Edit { path: Some(path), hunks: Vec::new() },
+        Some(text) => Operation::Write { path, text },
+        None => Operation::Edit { path: Some(path), hunks: Vec::new() },
     }
 }

@@ -10,7 +10,7 @@ const PREFACE: &str = "Supplied by the client, not typed by the user. It still a
 pub(super) fn write(inputs: &SectionInputs<'_>, room: &mut Room<'_>) -> SectionText {
     SectionText::framed(room, "client-context", PREFACE, |room| {
         // The shortest go first, and pass on what they leave of an equal share.
-        let mut blocks: Vec<_> = inputs.ledger.client_context.blocks().iter().enumerate().collect();
+        let mut blocks: Vec<_> = inputs.ledger.client_context.all().iter().enumerate().collect();
         blocks.sort_by_key(|(_, block)| block.text.bytes());
         let (mut pages, mut is_cut) = (BTreeMap::new(), false);
         for (done, (position, block)) in blocks.iter().enumerate() {

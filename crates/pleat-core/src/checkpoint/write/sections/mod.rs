@@ -1,9 +1,12 @@
 //! The table of the sections that share the checkpoint's budget. A new section is one file and one row.
 
+mod actions;
 mod client_context;
+pub(super) mod dialogue;
 mod names;
 mod narrative;
-pub(super) mod user_messages;
+pub(super) mod skills;
+mod standing_state;
 mod working_set;
 mod working_state;
 
@@ -11,10 +14,12 @@ use super::common_directory::CommonDirectory;
 use super::page::{Page, Room};
 use super::section_text::SectionText;
 use super::tail::Tail;
+use crate::checkpoint::read::tools::Status;
 use crate::checkpoint::{Layout, Ledger};
 use crate::units::Tokens;
 
-/// The sections, in the order in which they are read.
+/// The sections, in the order in which they are read. Those that a later fold leaves alone or only adds to come first,
+/// so that one checkpoint's sections start like the next one's.
 pub(super) const SECTIONS: &[Section] = &[
     Section {
         write: client_context::write,
@@ -23,10 +28,32 @@ pub(super) const SECTIONS: &[Section] = &[
         longest_omissions: &["some client context"],
     },
     Section {
-        write: user_messages::write,
+        write: skills::write,
         author: Author::Code,
-        allowance: Allowance::Share { worth: 50, share: 0.4, at_least: room_for_rules },
-        longest_omissions: &["9999 user messages", "the middle of long messages"],
+        allowance: Allowance::Share {
+            worth: 48,
+            share: 0.2,
+            at_least: |inputs| skills::newest_size(inputs.ledger, inputs.layout.counter),
+        },
+        longest_omissions: &["99 skills"],
+    },
+    Section {
+        write: dialogue::write,
+        author: Author::Code,
+        allowance: Allowance::Remainder { worth: 50, share: 0.65, at_least: room_for_rules },
+        longest_omissions: &["9999 user messages", "9999 statements", "parts of long messages"],
+    },
+    Section {
+        write: actions::write,
+        author: Author::Code,
+        allowance: Allowance::Share { worth: 45, share: 0.2, at_least: |_| Tokens(600) },
+        longest_omissions: &["999 actions"],
+    },
+    Section {
+        write: standing_state::write,
+        author: Author::Code,
+        allowance: Allowance::Share { worth: 49, share: 0.3, at_least: |_| Tokens(800) },
+        longest_omissions: &["the approved plan", "99 plan steps"],
     },
     Section {
         write: directory_statement,
@@ -38,13 +65,13 @@ pub(super) const SECTIONS: &[Section] = &[
     Section {
         write: working_state::write,
         author: Author::Code,
-        allowance: Allowance::Share { worth: 10, share: 0.08, at_least: |_| Tokens(600) },
-        longest_omissions: &["the plan", "999 files", "999 calls"],
+        allowance: Allowance::Share { worth: 10, share: 0.06, at_least: |_| Tokens(350) },
+        longest_omissions: &["999 files", "999 calls"],
     },
     Section {
         write: names::write,
         author: Author::Code,
-        allowance: Allowance::Last { share: 0.28, at_least: Tokens(1_000), at_most: names::full_size },
+        allowance: Allowance::Last { share: 0.25, at_least: Tokens(200), at_most: names::full_size },
         longest_omissions: &["99999 names"],
     },
     Section {
@@ -62,7 +89,7 @@ pub(super) const SECTIONS: &[Section] = &[
     Section {
         write: narrative::write,
         author: Author::Model,
-        allowance: Allowance::Share { worth: 40, share: 0.3, at_least: |_| Tokens(500) },
+        allowance: Allowance::Share { worth: 40, share: 0.25, at_least: |_| Tokens(500) },
         longest_omissions: &["the narrative"],
     },
 ];
@@ -92,6 +119,9 @@ pub(super) enum Allowance {
     /// from the highest `worth` down, so the lowest vanish first from a small budget. One that was cut gets a
     /// second turn at what `Rest` did not use.
     Share { worth: u8, share: f64, at_least: fn(&SectionInputs<'_>) -> Tokens },
+    /// A share of what the `Share` sections leave. Its floor is kept from those of lower `worth`, and it gets a second
+    /// turn as they do.
+    Remainder { worth: u8, share: f64, at_least: fn(&SectionInputs<'_>) -> Tokens },
     /// What the shares leave, less what is reserved for `Last`.
     Rest,
     /// All that remains, for a section that must see the others. Of what the shares leave, `share` is reserved
@@ -111,6 +141,8 @@ pub(super) struct SectionInputs<'a> {
     pub(super) live_request: Option<&'a str>,
     /// The other sections, as far as they are written.
     pub(super) written: &'a [SectionText],
+    /// Whether no other section wants the room, so that what is worth little may have it.
+    pub(super) has_room_to_spare: bool,
 }
 
 impl<'a> SectionInputs<'a> {
@@ -123,6 +155,18 @@ impl<'a> SectionInputs<'a> {
 
 fn room_for_rules(inputs: &SectionInputs<'_>) -> Tokens {
     inputs.ledger.rules_size(inputs.layout.counter).max(Tokens(500))
+}
+
+/// How a call ended, for the end of its line.
+fn ending(status: &Status, outcome: &str) -> String {
+    let status = match status {
+        Status::Returned => String::new(),
+        Status::Exited(code) => format!(" [exit {code}]"),
+        Status::Failed => " [failed]".to_owned(),
+        Status::Running(session) => format!(" [left running, session {session}]"),
+        Status::Unanswered => " [no result]".to_owned(),
+    };
+    if outcome.is_empty() { status } else { format!("{status} → {outcome}") }
 }
 
 fn directory_statement(inputs: &SectionInputs<'_>, room: &mut Room<'_>) -> SectionText {

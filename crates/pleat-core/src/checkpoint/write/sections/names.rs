@@ -1,6 +1,6 @@
 //! The index of names: those that are nowhere else in view, under the file or command that they came from.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::{SectionInputs, SectionText};
 use crate::checkpoint::ledger::Ledger;
@@ -20,7 +20,7 @@ pub(super) fn write(inputs: &SectionInputs<'_>, room: &mut Room<'_>) -> SectionT
     let ranked = ranked(inputs);
     SectionText::framed(room, "names", PREFACE, |room| {
         let mut groups: Vec<(String, Vec<&str>)> = Vec::new();
-        let mut group_of_source: HashMap<&str, usize> = HashMap::new();
+        let mut group_of_source: HashMap<&str, usize> = HashMap::default();
         let mut shown = 0;
         for &RankedName { name, source, .. } in &ranked {
             let is_new_source = !group_of_source.contains_key(source);

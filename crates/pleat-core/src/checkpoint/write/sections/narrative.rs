@@ -2,12 +2,12 @@
 
 use super::{SectionInputs, SectionText};
 use crate::checkpoint::abridged::{Abridged, one_line};
-use crate::checkpoint::write::page::{FittedText, Page, Room};
+use crate::checkpoint::write::page::{Page, Room};
 
 const PREFACE: &str = "A model's account. Where it differs from the user's own words, they prevail.";
 
 pub(super) fn write(inputs: &SectionInputs<'_>, room: &mut Room<'_>) -> SectionText {
-    match inputs.layout.narrative.filter(|text| !text.trim().is_empty()) {
+    match inputs.layout.narrative.map(|narrative| &*narrative.text).filter(|text| !text.trim().is_empty()) {
         Some(text) => prose(room, "narrative", PREFACE, text, "the narrative"),
         None => SectionText::default(),
     }
@@ -32,10 +32,8 @@ pub(super) fn write_notes(inputs: &SectionInputs<'_>, room: &mut Room<'_>) -> Se
 /// `text` between tags, without its middle if it is too long. The list of omissions calls it `name`.
 fn prose(room: &mut Room<'_>, tag: &str, preface: &str, text: &str, name: &str) -> SectionText {
     SectionText::framed(room, tag, preface, |room| {
-        match room.fit(&Abridged::new(text, usize::MAX), "", Page::of_line) {
-            Some(FittedText { page, is_whole: true }) => SectionText { page, left_out: Vec::new() },
-            Some(FittedText { page, .. }) => SectionText { page, left_out: vec![format!("part of {name}")] },
-            None => SectionText { page: Page::default(), left_out: vec![name.to_owned()] },
-        }
+        let mut section = SectionText::default();
+        section.add_fitted(room.fit(&Abridged::new(text, usize::MAX), "", Page::of_line), name);
+        section
     })
 }

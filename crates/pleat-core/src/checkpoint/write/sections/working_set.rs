@@ -1,7 +1,9 @@
 //! The working set: exact excerpts of the files being worked on, nearest to where the work is.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
+
+use foldhash::HashSet;
 
 use super::{SectionInputs, SectionText};
 use crate::checkpoint::ledger::files::File;
@@ -58,7 +60,7 @@ fn choose<'a>(
     heading: impl Fn(usize) -> Page,
 ) -> Vec<CodeBlock<'a>> {
     let mut chosen: BTreeMap<(usize, usize, usize), CodeBlock<'a>> = BTreeMap::new();
-    let mut shown: HashSet<&str> = HashSet::new();
+    let mut shown: HashSet<&str> = HashSet::default();
     let mut too_large = 0;
     for block in blocks {
         let distinctive =
@@ -130,11 +132,25 @@ fn blocks<'a>(index: usize, file: &'a File, now: Step, tail: &Tail<'_>) -> Vec<C
             let near = neighbours
                 .map(|other| edit_recencies[other] / (1 + at.abs_diff(other)) as f64)
                 .fold(0.0, f64::max);
-            let worth = interest * (0.05 + seen + 0.3 * near);
+            let by_kind = if edit_recencies[at] == 0.0 && is_imports(lines) { 0.3 } else { 1.0 };
+            let worth = interest * by_kind * (0.05 + seen + 0.3 * near);
             all.push(CodeBlock { place: (index, run_index, span.start), run, lines, worth });
         }
     }
     all
+}
+
+/// Whether most of `lines` only import something.
+fn is_imports(lines: &[FileLine]) -> bool {
+    let is_import = |line: &&str| {
+        let is_go_path = line.starts_with('"') && line.ends_with('"') && !line.contains(' ');
+        is_go_path
+            || ["import ", "use ", "from ", "#include ", "using ", "package "]
+                .iter()
+                .any(|word| line.starts_with(word))
+    };
+    let texts = || lines.iter().map(|line| line.text.trim()).filter(|text| !text.is_empty());
+    2 * texts().filter(is_import).count() > texts().count()
 }
 
 /// Cuts `lines` into blocks, after blank lines where there are any.
