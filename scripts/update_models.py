@@ -137,7 +137,7 @@ def aliases(clause: MatchLogic) -> Iterator[str]:
 
 
 def reconciled(name: str, litellm: list[Decimal], genai: list[Decimal]) -> list[Decimal]:
-    """LiteLLM's prices. If the two agree on input and output, genai-prices supplies what LiteLLM leaves out."""
+    """LiteLLM's prices. If the two agree on input and output, genai-prices fills LiteLLM's gaps."""
     if litellm and litellm[:2] == genai[:2]:
         cache = [own or other for own, other in zip(litellm[2:4], genai[2:4], strict=True)]
         litellm = [*litellm[:2], *cache, *(litellm[4:] or genai[4:])]

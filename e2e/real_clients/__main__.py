@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 
 from clients import PACKAGES, SET_UPS
+from installed import INSTALLED
 from scenario import CheckFailed, Scenario
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -27,7 +28,7 @@ def main() -> int:
     parser.add_argument("--bin", type=Path, help="a folder with pleat and fake-provider, instead of a build")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     flags = parser.parse_args()
-    if unknown := set(flags.set_ups) - set(SET_UPS):
+    if unknown := set(flags.set_ups) - {*SET_UPS, *INSTALLED}:
         parser.error(f"no such set-up: {', '.join(sorted(unknown))}")
     if flags.isolated:
         return run_all(flags.set_ups or list(SET_UPS), flags.cache.resolve(), flags.bin.resolve())
@@ -63,7 +64,8 @@ def run_all(names: list[str], cache: Path, programs: Path) -> int:
         home = cache / "runs" / name
         shutil.rmtree(home, ignore_errors=True)
         try:
-            Scenario(SET_UPS[name], home, path).play()
+            kind, make = INSTALLED.get(name) or (Scenario, SET_UPS[name])
+            kind(make, home, path).play()
         except (CheckFailed, subprocess.TimeoutExpired) as failure:
             print(f"  FAILED: {failure}\n  its output and requests are in {home}", flush=True)
             failed.append(name)

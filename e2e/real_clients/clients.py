@@ -9,7 +9,7 @@ PACKAGES = [
     "@anthropic-ai/claude-code@2.1.358",
     "@openai/codex@0.177.3",
     "opencode-ai@1.19.5",
-    "@mariozechner/pi-coding-agent@0.73.1",
+    "@earendil-works/pi-coding-agent@1.11.0",
 ]
 WINDOW = 48_000
 

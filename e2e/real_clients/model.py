@@ -71,13 +71,14 @@ def newest(body: Json, items: int = 2) -> str:
 
 
 @contextmanager
-def serving(path: str) -> Iterator[Model]:
+def serving(path: str, *, thinks: bool = False) -> Iterator[Model]:
     model = Model()
 
     class Brain(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             question = json.loads(self.rfile.read(int(self.headers["content-length"])))
-            answer = json.dumps(model.reply(question["body"])).encode()
+            thinking = {"thinking": "One step at a time."} if thinks else {}
+            answer = json.dumps(thinking | model.reply(question["body"])).encode()
             self.send_response(200)
             self.end_headers()
             self.wfile.write(answer)
@@ -93,6 +94,7 @@ def serving(path: str) -> Iterator[Model]:
             str(WINDOW),
             "--brain",
             f"http://127.0.0.1:{brain.server_port}/",
+            *(["--enforce", "bound-thinking"] if thinks else []),
         ]
         with subprocess.Popen(command, env={"PATH": path}, stdout=subprocess.PIPE, text=True) as provider:
             try:

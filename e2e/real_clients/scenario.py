@@ -40,17 +40,29 @@ class Scenario:
         (self.home / "work").mkdir(parents=True)
         with serving(self.path) as self.model:
             self.set_up = self.make(self.model.url)
-            for name, text in self.set_up.files.items():
-                (self.home / name).parent.mkdir(parents=True, exist_ok=True)
-                (self.home / name).write_text(text)
+            self.write_files()
             self.long_turn()
             self.resumed_turn()
             self.without_pleat()
+
+    def write_files(self) -> None:
+        for name, text in self.set_up.files.items():
+            (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.home / name).write_text(text)
 
     def long_turn(self) -> None:
         task = Task(self.set_up, self.home / "work")
         self.model.follow(task.script())
         turn = self.on_pleat("long", [*self.set_up.start, "Read all parts of the report."])
+        self.check_long_turn(turn, task)
+        if not self.set_up.through_serve:
+            closing = re.findall(r"^pleat: (.*)", turn.output, re.MULTILINE)
+            calls = sum(request["kind"] != "summary" for request in turn.requests)
+            check(
+                bool(closing) and closing[0].startswith(f"{calls} calls, "), f"it says: {' / '.join(closing)}"
+            )
+
+    def check_long_turn(self, turn: Turn, task: Task) -> None:
         self.check_clean(turn)
         sizes = [request["tokens"] for request in turn.answered()]
         # A lower bound: it misses what was added in the step of a fold.
@@ -61,12 +73,6 @@ class Scenario:
         check(task.recall_tool is not None, f"the model is told to recall with {task.recall_tool}")
         check(task.was_out_of_view, "a search finds the item of a phrase that is out of view")
         check(task.came_back, "a read brings the exact phrase into the next request")
-        if not self.set_up.through_serve:
-            closing = re.findall(r"^pleat: (.*)", turn.output, re.MULTILINE)
-            calls = sum(request["kind"] != "summary" for request in turn.requests)
-            check(
-                bool(closing) and closing[0].startswith(f"{calls} calls, "), f"it says: {' / '.join(closing)}"
-            )
 
     def resumed_turn(self) -> None:
         before = self.model.ask("counters")["breaks"]
@@ -122,9 +128,14 @@ class Scenario:
             ended = subprocess.run(
                 command, env=self.environment(), cwd=self.home / "work", timeout=600, check=False, **streams
             )
+        requests = self.requests(name, seen)
+        return Turn(ended.returncode, log.read_text(), requests, self.model.compactions - compactions)
+
+    def requests(self, name: str, seen: int) -> list[Json]:
+        """Those after the first `seen`. They are kept for a look after a failure."""
         requests = self.model.ask(f"requests?from={seen}")
         (self.home / f"{name}.requests.json").write_text(json.dumps(requests))
-        return Turn(ended.returncode, log.read_text(), requests, self.model.compactions - compactions)
+        return requests
 
     def environment(self) -> dict[str, str]:
         return {"HOME": str(self.home), "PATH": self.path, **self.set_up.variables}

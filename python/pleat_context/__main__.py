@@ -11,7 +11,8 @@ def main() -> int:
     # Python's handler only sets a flag, which nothing would look at until the command had ended.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return _native.run_command(["pleat", *sys.argv[1:]])
+    # `pleat install` finds the command by the first of these.
+    return _native.run_command(sys.argv)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,25 @@
 """The originals, and the recall tools."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, Literal
 
 from . import _json, _native
-from ._archive_types import Artifact, ConversationSummary, Hit, Matches, Overview, Page, RecordedCall, Totals
+from ._archive_types import (
+    Artifact,
+    ConversationGroup,
+    ConversationSummary,
+    CostReport,
+    Hit,
+    Matches,
+    Overview,
+    Page,
+    RecordedCall,
+    Status,
+    Totals,
+)
 from ._callbacks import Callbacks
 from ._records import milliseconds
 from ._types import Dialect
@@ -82,6 +95,22 @@ class Archive:
         """The conversations at a glance, the most recently written first."""
         return self._result(list[ConversationSummary], self._native.list(limit))
 
+    def recent_groups(self, *, limit: int = 100) -> list[ConversationGroup]:
+        """`recent`, with subagents and side requests under the conversation that they serve."""
+        return self._result(list[ConversationGroup], self._native.list_groups(limit))
+
+    def of_session(self, session: str) -> str | None:
+        """The id of the main conversation that `session` is in now."""
+        return self._result(str, self._native.of_session(session))
+
+    def of_folder(self, folder: str | os.PathLike[str]) -> str | None:
+        """The id of the latest main conversation of the project that `folder` is in."""
+        return self._result(str, self._native.of_folder(os.path.abspath(folder)))
+
+    def status(self, conversation: str) -> Status:
+        """Where a conversation stands after its latest request. It reads no item, so it is quick."""
+        return self._result(Status, self._native.status(conversation))
+
     def in_session(self, session: str) -> list[str]:
         """The ids of the conversations that had a request with this `session`, the latest called first."""
         return self._result(list[str], self._native.in_session(session))
@@ -110,6 +139,16 @@ class Archive:
         """Adds up the calls and summaries of these conversations, or of all."""
         return self._result(Totals, self._native.totals(conversations, milliseconds(since or 0)))
 
+    def costs(
+        self,
+        *,
+        by: Literal["day", "project", "model", "conversation"] = "day",
+        since: datetime | None = None,
+        local_days: bool = False,
+    ) -> CostReport:
+        """What was spent and saved. Days begin at midnight in UTC, or with `local_days` on this machine."""
+        return self._result(CostReport, self._native.costs(by, milliseconds(since or 0), local_days))
+
     def store_artifact(self, conversation: str, text: str, *, kind: str = "note", label: str = "") -> str:
         """Stores `text` beside a history, to be searched and read by the handle that this returns."""
         return self._result(str, self._native.store_artifact(conversation, kind, label, text))
@@ -129,6 +168,10 @@ class Archive:
     def order_pin(self, handle: str) -> str:
         """Has an item kept whole from the next request on, and returns its conversation's id."""
         return self._result(str, self._native.order_pin(handle))
+
+    def order_unpin(self, handle: str) -> str:
+        """Takes a pin back, and returns its conversation's id."""
+        return self._result(str, self._native.order_unpin(handle))
 
     def forget(self, conversation: str) -> None:
         """Removes a conversation with all its branches and artifacts."""

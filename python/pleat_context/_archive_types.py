@@ -86,6 +86,14 @@ class ConversationSummary:
 
     id: str
     title: str
+    client: str | None
+    session: str | None
+    project: str | None
+    """The folder that its agent worked in."""
+    kind: str
+    """`main`, `subagent` or `side_request`."""
+    belongs_to: str | None
+    """The id of the conversation that a subagent or a side request serves."""
     dialect: Dialect
     model: str
     created: datetime
@@ -100,6 +108,33 @@ class ConversationSummary:
     """The id of the conversation that it goes on from."""
     continued_in: str | None
     """The id of the conversation that took its place at a fold."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConversationGroup:
+    """A conversation, with the subagents and side requests that serve it."""
+
+    conversation: ConversationSummary
+    members: tuple[ConversationSummary, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """Where a conversation stands after its latest request."""
+
+    conversation: str
+    session: str | None
+    model: str
+    tokens: int
+    """The size of its view."""
+    window: int
+    tokens_without_pleat: int
+    needs_pleat: bool
+    """Whether its client keeps a history that no longer fits the window."""
+    folds: int
+    cache_warm_seconds: int | None
+    saving: float | None
+    """As in `Totals`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -163,6 +198,18 @@ class Usage:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CostParts:
+    """What a cost was for, in dollars. The parts add up to it."""
+
+    cache_reads: float
+    new_input: float
+    cache_breaks: dict[str, float]
+    """Input that was paid for again, by the cause."""
+    output: float
+    summaries: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class RecordedCall:
     """One request, and what came of it."""
 
@@ -182,6 +229,9 @@ class RecordedCall:
     """In dollars, if its usage was reported and its model has prices."""
     cost_without_pleat: float | None
     """An estimate for the whole history."""
+    baseline_cost: float | None
+    """An estimate for a client without pleat, which compacts at its own threshold."""
+    cost_parts: CostParts
     cache_breaks: tuple[str, ...]
     """Why it could not read the call before it from the cache, such as `fold` or `expired`."""
 
@@ -193,6 +243,7 @@ class Totals:
     conversations: int
     calls: int
     refused_calls: int
+    failed_calls: int
     unreported_calls: int
     unpriced_calls: int
     folds: int
@@ -205,3 +256,26 @@ class Totals:
     summary_cost: float
     cost_without_pleat: float | None
     """An estimate for the same calls with their whole histories."""
+    cost_parts: CostParts
+    baseline_cost: float | None
+    """An estimate for a client without pleat, which compacts at its own threshold."""
+    saving: float | None
+    """`baseline_cost` less `cost`. It is negative for a loss."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CostRow(Totals):
+    """What one day, project, model or conversation came to."""
+
+    key: str
+    title: str | None
+    """That of a conversation."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CostReport:
+    """What was spent, and on what."""
+
+    rows: tuple[CostRow, ...]
+    """Days in their order, and anything else with the dearest first."""
+    total: Totals

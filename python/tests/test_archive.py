@@ -70,10 +70,29 @@ def test_costs_are_those_of_the_reported_usage(provider, archive):
     assert archive.totals(since=datetime.now(timezone.utc) + timedelta(days=1)).calls == 0
 
 
+def test_a_cost_report_splits_the_total(archive):
+    report = archive.costs(by="model")
+    [row], parts = report.rows, report.total.cost_parts
+    assert (row.key, row.cost, report.total) == ("gpt-5", report.total.cost, archive.totals())
+    assert parts.new_input + parts.output == pytest.approx(row.cost)
+    with pytest.raises(InvalidInputError, match="week"):
+        archive.costs(by="week")
+
+
+def test_a_session_leads_to_its_status(archive, tmp_path):
+    [group] = archive.recent_groups()
+    status = archive.status(archive.of_session("survey"))
+    assert (status.conversation, status.session, group.members) == (group.conversation.id, "survey", ())
+    assert (status.folds, status.window, status.needs_pleat) == (1, WINDOW, True)
+    assert (archive.of_session("other"), archive.of_folder(tmp_path)) == (None, None)
+
+
 def test_an_ordered_pin_brings_an_item_back(engine, archive, first_page):
     assert archive.order_pin(first_page) == archive.resolve()
     archive.order_fold(archive.resolve())
     assert FACT in json.dumps(engine.prepare(history(21), session="survey", user="ann").body)
+    archive.order_unpin(first_page)
+    assert archive.show(archive.resolve()).pins == ()
 
 
 def test_artifacts_are_listed_and_read(archive):

@@ -29,10 +29,15 @@ RENAMED = {
     "Archive::text": ["read"],
     "Archive::json": ["original"],
     "Archive::list": ["recent"],
+    "Archive::list_groups": ["recent_groups"],
     "Archive::recall_tools": ["tools"],
+    "Archive::totals_of": ["totals"],
 }
 
-REASONS = {"EngineBuilder::build": "Python has no builder: `Engine(...)` takes keywords"}
+REASONS = {
+    "EngineBuilder::build": "Python has no builder: `Engine(...)` takes keywords",
+    "Archive::try_tool": "it serves MCP's error flag, and `run_tool` gives the same text",
+}
 
 
 def public_methods(rust):

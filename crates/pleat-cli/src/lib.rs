@@ -8,8 +8,10 @@ mod clients;
 mod commands;
 mod error;
 mod flags;
+mod installation;
 mod layout;
 mod output;
+mod pages;
 mod replay;
 
 use std::ffi::OsString;
@@ -28,8 +30,9 @@ struct Cli {
 
 /// Runs the command line `args`, whose first is the program's name, and returns the exit code.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
-    match Cli::try_parse_from(args.into_iter().map(Into::into)) {
-        Ok(cli) => cli.command.run().map_or_else(|error| error.report(), |()| 0),
+    let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
+    match Cli::try_parse_from(&args) {
+        Ok(cli) => cli.command.run(&args).map_or_else(|error| error.report(), |()| 0),
         Err(usage) => {
             let _closed_pipe = usage.print();
             if usage.use_stderr() { error::BAD_INPUT } else { 0 }

@@ -51,6 +51,17 @@ pub(crate) fn name_of(source: &Path) -> Cow<'_, str> {
     if source == Path::new("-") { "standard input".into() } else { source.to_string_lossy() }
 }
 
+/// A path that must be written into a file of text.
+pub(crate) fn path_as_text(path: &Path) -> Result<String> {
+    let text = std::path::absolute(path)?.into_os_string().into_string();
+    text.map_err(|_| CliError::bad_input(format!("the path {} is not UTF-8", path.display())))
+}
+
+/// `words` as one would type them in a shell.
+pub(crate) fn command_line(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
+}
+
 /// `1 block`, `2 blocks`.
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

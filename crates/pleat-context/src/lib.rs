@@ -91,7 +91,7 @@ pub mod internal {
     pub use pleat_core::text::clip::first_line;
     pub use pleat_core::text::count::{O200k, tokens};
     pub use pleat_core::text::secrets::mask;
-    pub use pleat_core::wire::reply::text_reply;
+    pub use pleat_core::wire::reply::{text_reply, usage_of};
     pub use pleat_core::wire::request::{Envelope, Request};
 
     pub use crate::caller::{caller, work_for};
@@ -102,5 +102,6 @@ pub mod internal {
     pub use crate::endpoint::{install_tls, is_loopback};
     pub use crate::engine::assumptions::Assumptions;
     pub use crate::engine::profile::ASSUMED_WINDOW;
+    pub use crate::engine::{HeldHistory, Replacement};
     pub use crate::namespace::owner_of;
 }

@@ -1,13 +1,14 @@
 //! The originals, and the recall tools.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use pleat_context::archive::{self, GrepOptions, Paging, SearchOptions};
+use pleat_context::archive::{self, CostGrouping, CostOptions, GrepOptions, Paging, SearchOptions};
 use pleat_context::{Error, Timestamp};
 use pyo3::prelude::*;
 use serde::Serialize;
 
-use crate::error::{argument, parsed, to_json};
+use crate::error::{argument, parsed, raised, to_json};
 use crate::task::Task;
 
 #[pyclass(frozen, module = "pleat_context._native")]
@@ -76,6 +77,22 @@ impl Archive {
         self.task(move |archive| archive.list(limit))
     }
 
+    fn list_groups(&self, limit: usize) -> Task {
+        self.task(move |archive| archive.list_groups(limit))
+    }
+
+    fn of_session(&self, session: String) -> Task {
+        self.task(move |archive| archive.of_session(&session))
+    }
+
+    fn of_folder(&self, folder: PathBuf) -> Task {
+        self.task(move |archive| archive.of_folder(&folder))
+    }
+
+    fn status(&self, conversation: String) -> Task {
+        self.task(move |archive| archive.status(&conversation))
+    }
+
     fn in_session(&self, session: String) -> Task {
         self.task(move |archive| archive.in_session(&session))
     }
@@ -100,6 +117,22 @@ impl Archive {
         self.task(move |archive| archive.totals(conversations.as_deref(), Timestamp(since)))
     }
 
+    fn costs(&self, by: &str, since: i64, local_days: bool) -> PyResult<Task> {
+        let by = match by {
+            "day" => CostGrouping::Day,
+            "project" => CostGrouping::Project,
+            "model" => CostGrouping::Model,
+            "conversation" => CostGrouping::Conversation,
+            _ => {
+                let cause = format!("costs are by day, project, model or conversation, not by {by:?}");
+                return Err(raised(Error::Invalid(cause)));
+            }
+        };
+        let options = CostOptions::new().by(by).since(Timestamp(since));
+        let options = if local_days { options.local_days() } else { options };
+        Ok(self.task(move |archive| archive.costs(&options)))
+    }
+
     fn store_artifact(&self, conversation: String, kind: String, label: String, text: String) -> Task {
         self.task(move |archive| archive.store_artifact(&conversation, &kind, &label, &text))
     }
@@ -118,6 +151,10 @@ impl Archive {
 
     fn order_pin(&self, handle: String) -> Task {
         self.task(move |archive| archive.order_pin(&parsed(&handle)?))
+    }
+
+    fn order_unpin(&self, handle: String) -> Task {
+        self.task(move |archive| archive.order_unpin(&parsed(&handle)?))
     }
 
     fn users(&self) -> Task {

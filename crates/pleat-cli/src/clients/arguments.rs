@@ -42,6 +42,15 @@ impl Arguments {
         self.0.iter().map(|argument| argument.to_str().unwrap_or_default()).take_while(|text| *text != "--")
     }
 
+    /// The arguments that are no options and follow none, so that they cannot be an option's value.
+    pub(super) fn words(&self) -> Vec<&str> {
+        let options: Vec<_> = self.options().collect();
+        let may_take_a_value = |at: &usize| options[*at].starts_with('-') && !options[*at].contains('=');
+        let is_word =
+            |at: &usize| !options[*at].starts_with('-') && !at.checked_sub(1).iter().any(may_take_a_value);
+        (0..options.len()).filter(is_word).map(|at| options[at]).collect()
+    }
+
     /// All of them, with `new` instead of those at `place`.
     pub(super) fn replacing(
         &self,

@@ -101,6 +101,8 @@ impl Client for Claude {
 
         let unset = NO_COMPACTION.into_iter().filter(|(name, _)| link.folds && self.variable(name).is_none());
         launch.variables.extend(unset.map(|(name, value)| (name, value.to_owned())));
+        // Sending a session to the background would start a daemon that keeps this run's address.
+        launch.variables.push(("CLAUDE_CODE_DISABLE_AGENT_VIEW", "1".to_owned()));
         launch.variables.push((BASE_URL, link.url.clone()));
         Ok(launch)
     }

@@ -1,15 +1,18 @@
 //! Codex. Its provider keeps its id, since Codex lists the sessions to resume by provider.
 
-use std::path::Path;
+use std::path::{self, Path, PathBuf};
 
 use pleat_context::Dialect;
 use pleat_context::internal::Settings;
 use pleat_proxy::{HeaderMap, Upstream, mcp};
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
+use toml_edit::ser::ValueSerializer;
 
 use super::layers::{self, Layers};
-use super::{Arguments, Client, Launch, ProxyLink, base_url, folder, variable};
+use super::{Arguments, Client, LastingSetUp, Launch, ProxyLink, Route, Setting, base_url, folder, variable};
 use crate::error::{CliError, Result};
+use crate::installation::no_home;
 
 const OVERRIDE: &[&str] = &["-c", "--config"];
 const LOCAL_URL: &str = "CODEX_OSS_BASE_URL";
@@ -48,32 +51,65 @@ impl Codex {
             inherited: inherited.map(Upstream::standing_for_v1),
         })
     }
+
+    fn routes(&self) -> Vec<Route> {
+        let for_all = |upstream| Route::new(None, None, upstream);
+        if let Some(configured) = &self.configured {
+            return vec![for_all(configured)];
+        }
+        let login = LOGIN_URL.parse().map(|upstream| Route::new(Some(LOGIN_HEADER), None, &upstream));
+        login.into_iter().chain(self.inherited.iter().map(for_all)).collect()
+    }
+
+    fn settings(&self, link: &ProxyLink) -> Vec<Setting> {
+        let mut settings = Vec::from_iter(match &self.provider {
+            Provider::OpenAi => Some(Setting::new(&["openai_base_url"], link.v1())),
+            Provider::Custom(id) => Some(Setting::new(&["model_providers", id, "base_url"], link.v1())),
+            Provider::Local { .. } => None,
+        });
+        // Tables are merged, and a server cannot have both a command and a URL: the user's `pleat mcp` stays.
+        if self.config.get(&["mcp_servers", mcp::NAME, "command"]).is_none() {
+            let server = json!({"url": link.mcp_url(), "default_tools_approval_mode": "approve", "omit_tools_from": ["deferred"]});
+            settings.push(Setting::new(&["mcp_servers", mcp::NAME], server));
+        }
+        settings
+    }
 }
 
 impl Client for Codex {
     fn upstream(&self, _: Dialect, headers: &HeaderMap) -> Option<Upstream> {
-        let login = headers.get(LOGIN_HEADER).and_then(|_| LOGIN_URL.parse().ok());
-        self.configured.clone().or(login.map(Upstream::standing_for_v1)).or_else(|| self.inherited.clone())
+        match self.provider {
+            Provider::Local { .. } => self.configured.clone(),
+            _ => Route::choose(&self.routes(), headers),
+        }
     }
 
     fn launch(&self, link: &ProxyLink) -> Result<Launch> {
-        let (mut overrides, mut variables) = (Vec::new(), Vec::new());
-        match &self.provider {
-            Provider::OpenAi => overrides.push(format!(r#"openai_base_url="{}""#, link.v1())),
-            Provider::Custom(id) => {
-                overrides.push(format!(r#"model_providers.{id}.base_url="{}""#, link.v1()))
-            }
-            Provider::Local { .. } => variables.push((LOCAL_URL, link.v1())),
-        }
-        // Tables are merged, and a server cannot have both a command and a URL: the user's `pleat mcp` stays.
-        if self.config.get(&["mcp_servers", mcp::NAME, "command"]).is_none() {
-            let unhindered = r#"default_tools_approval_mode="approve",omit_tools_from=["deferred"]"#;
-            overrides.push(format!(r#"mcp_servers.{}={{url="{}",{unhindered}}}"#, mcp::NAME, link.mcp_url()));
-        }
+        let variables =
+            Vec::from_iter(matches!(self.provider, Provider::Local { .. }).then(|| (LOCAL_URL, link.v1())));
+        let as_override = |Setting { keys, value }| {
+            let value = value.serialize(ValueSerializer::new()).map_err(CliError::failed)?;
+            Ok(["-c".to_owned(), format!("{}={value}", keys.join("."))])
+        };
+        let overrides = self.settings(link).into_iter().map(as_override).collect::<Result<Vec<_>>>()?;
         // Right after the user's last override, these win, and stand at the same level of subcommand.
         let place = self.arguments.find(OVERRIDE).pop().map_or(0, |last| last.place.end);
-        let overrides = overrides.into_iter().flat_map(|setting| ["-c".to_owned(), setting]);
-        Ok(Launch { arguments: self.arguments.replacing(place..place, overrides), variables, file: None })
+        Ok(Launch {
+            arguments: self.arguments.replacing(place..place, overrides.concat()),
+            variables,
+            file: None,
+        })
+    }
+
+    fn lasting_set_up(&self, link: &ProxyLink) -> Result<LastingSetUp> {
+        if matches!(self.provider, Provider::Local { .. }) {
+            return Err(CliError::bad_input(format!(
+                "Codex takes a local provider's URL from {LOCAL_URL} alone"
+            ))
+            .help("define that server under [model_providers], or use `pleat run -- codex`"));
+        }
+        let file = path::absolute(home().ok_or_else(no_home)?.join("config.toml"))?;
+        Ok(LastingSetUp { file, settings: self.settings(link), routes: self.routes() })
     }
 
     /// Codex's compaction has no off switch, so pleat folds before it is due.
@@ -122,6 +158,10 @@ impl Provider {
     }
 }
 
+fn home() -> Option<PathBuf> {
+    folder("CODEX_HOME", ".codex")
+}
+
 /// The overrides, the profile, the user's file and the system's. A project's file cannot choose a provider.
 fn config(arguments: &Arguments) -> Result<Layers> {
     let mut overrides = Value::Null;
@@ -130,8 +170,7 @@ fn config(arguments: &Arguments) -> Result<Layers> {
         let value = parsed.unwrap_or_else(|_| text.trim().trim_matches(['"', '\'']).into());
         layers::put(&mut overrides, &key.trim().split('.').collect::<Vec<_>>(), value);
     }
-    let home =
-        folder("CODEX_HOME", ".codex").filter(|_| arguments.options().all(|it| it != "--ignore-user-config"));
+    let home = home().filter(|_| arguments.options().all(|it| it != "--ignore-user-config"));
     let profile = arguments.value(&["-p", "--profile"]).map(|name| format!("{name}.config.toml"));
     let own = profile.into_iter().chain(["config.toml".to_owned()]);
     let own = own.filter_map(|name| Some(home.as_ref()?.join(name)));

@@ -9,6 +9,8 @@ use serde_json::Value;
 
 use crate::error::{CliError, Result};
 
+type Syntax = fn(&str) -> Result<Value, String>;
+
 /// Strongest first.
 pub(super) struct Layers(pub(super) Vec<Value>);
 
@@ -24,36 +26,38 @@ impl Layers {
 
 /// A file of settings; null if there is none. One that cannot be read may name a base URL, and going on
 /// without it could send a key to the wrong host.
-pub(super) fn read(path: &Path, parse: fn(&str) -> Result<Value, String>) -> Result<Value> {
-    let unreadable = |cause: &dyn Display| {
-        CliError::bad_input(format!("cannot read {}: {cause}", path.display()))
-            .help("pleat looks there for the client's base URL; mend the file or move it away")
-    };
+pub(super) fn read(path: &Path, syntax: Syntax) -> Result<Value> {
     match fs::read_to_string(path) {
-        Ok(text) if text.trim().is_empty() => Ok(Value::Null),
-        Ok(text) => parse(text.trim_start_matches('\u{feff}')).map_err(|cause| unreadable(&cause)),
+        Ok(text) => parse(path, &text, syntax),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(Value::Null)
         }
-        Err(error) => Err(unreadable(&error)),
+        Err(error) => Err(unreadable(path, error)),
     }
 }
 
+/// The `text` of the file at `path`.
+pub(crate) fn parse(path: &Path, text: &str, syntax: Syntax) -> Result<Value> {
+    match text.trim_start_matches('\u{feff}') {
+        text if text.trim().is_empty() => Ok(Value::Null),
+        text => syntax(text).map_err(|cause| unreadable(path, cause)),
+    }
+}
+
+fn unreadable(path: &Path, cause: impl Display) -> CliError {
+    CliError::bad_input(format!("cannot read {}: {cause}", path.display()))
+        .help("pleat looks there for the client's base URL; mend the file or move it away")
+}
+
 /// A JSON object, which may have comments and trailing commas.
-pub(super) fn json(text: &str) -> Result<Value, String> {
-    const STRING: &str = r#"("(?:[^"\\]|\\.)*")"#;
-    let without = |text: &str, unwanted: &str| {
-        let pattern =
-            regex::Regex::new(&format!("{STRING}|{unwanted}")).map_err(|error| error.to_string())?;
-        Ok::<_, String>(pattern.replace_all(text, "$1$2").into_owned())
-    };
-    let plain = without(&without(text, r"//.*|/\*(?s:.*?)\*/")?, r",(\s*[}\]])")?;
-    let value: Value = serde_json::from_str(&plain).map_err(|error| error.to_string())?;
+pub(crate) fn json(text: &str) -> Result<Value, String> {
+    let value: Value =
+        jsonc_parser::parse_to_serde_value(text, &Default::default()).map_err(|error| error.to_string())?;
     if value.is_object() { Ok(value) } else { Err("expected a JSON object".to_owned()) }
 }
 
 /// The error does not quote the line, which may hold a key.
-pub(super) fn toml(text: &str) -> Result<Value, String> {
+pub(crate) fn toml(text: &str) -> Result<Value, String> {
     toml::from_str(text).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         format!("{} at line {}", error.message(), before.matches('\n').count() + 1)

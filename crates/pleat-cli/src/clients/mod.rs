@@ -1,12 +1,14 @@
 //! What pleat knows of each agent: where it sends its requests, and how to have them sent to pleat instead.
 //!
-//! Invariant: a client is steered by its arguments and its environment. Its files are only read.
+//! Invariant: a client is steered by its arguments and its environment. Its files are only read here.
 
 mod any;
 mod arguments;
 mod claude;
 mod codex;
-mod layers;
+mod lasting;
+pub(crate) mod layers;
+mod modes;
 mod opencode;
 mod program;
 
@@ -19,6 +21,8 @@ use pleat_proxy::{HeaderMap, Upstream, mcp};
 use tempfile::NamedTempFile;
 
 use self::arguments::Arguments;
+pub(crate) use self::lasting::{LastingSetUp, Route, Setting};
+pub(crate) use self::modes::out_of_reach;
 pub(crate) use self::program::Program;
 use crate::error::{CliError, Result};
 
@@ -39,6 +43,11 @@ pub(crate) trait Client: Send + Sync {
 
     /// How to start it so that it calls `link`.
     fn launch(&self, link: &ProxyLink) -> Result<Launch>;
+
+    /// What has it call `link` whoever starts it.
+    fn lasting_set_up(&self, _link: &ProxyLink) -> Result<LastingSetUp> {
+        Err(CliError::bad_input("this client cannot be pointed at a service"))
+    }
 
     /// Settings of pleat's that suit it. Whatever the user has set overrides them.
     fn defaults(&self) -> toml::Table {
@@ -87,6 +96,28 @@ impl KnownClient {
         KNOWN_CLIENTS.iter().find(|known| program.file_stem().is_some_and(|stem| stem == known.command))
     }
 
+    /// The client with the command `name`, and its program.
+    pub(crate) fn find(name: &str) -> Result<(Program, &'static Self)> {
+        let known = Self::called(Path::new(name));
+        Program::find(Path::new(name)).zip(known).ok_or_else(|| {
+            let advice = known.map_or("check its name, and PATH".to_owned(), Self::how_to_install);
+            CliError::cannot_run(format!("there is no program called {name:?}")).help(advice)
+        })
+    }
+
+    /// The arguments that resume `session`, with those of the `earlier` ones that choose its provider and model.
+    pub(crate) fn resume(&self, session: &str, earlier: &[OsString]) -> Vec<String> {
+        let (verb, kept): (_, &[_]) = match self.kind {
+            ClientKind::Codex => ("resume", &["-c", "--config", "-p", "--profile", "-m", "--model"]),
+            ClientKind::Opencode => ("--session", &["-m", "--model"]),
+            _ => ("--resume", &["--settings", "--model"]),
+        };
+        let arguments = Arguments::new(earlier.to_vec());
+        let kept = arguments.find(kept).into_iter().flat_map(|found| &earlier[found.place]);
+        let kept = kept.map(|word| word.to_string_lossy().into_owned());
+        [verb, session].map(str::to_owned).into_iter().chain(kept).collect()
+    }
+
     pub(crate) fn how_to_install(&self) -> String {
         format!("install it with `npm install -g {}`", self.package)
     }
@@ -96,10 +127,20 @@ impl ClientKind {
     /// Reads the set-up that `program` would have with these arguments.
     pub(crate) fn inspect(self, program: &Program, arguments: Vec<OsString>) -> Result<Box<dyn Client>> {
         let arguments = Arguments::new(arguments);
+        self.check_attached(&arguments)?;
+        self.inspect_with(program, arguments, Path::new("."))
+    }
+
+    /// Reads the set-up that `program` would have in `folder`, with no arguments.
+    pub(crate) fn inspect_in(self, program: &Program, folder: &Path) -> Result<Box<dyn Client>> {
+        self.inspect_with(program, Arguments::new(Vec::new()), folder)
+    }
+
+    fn inspect_with(self, program: &Program, arguments: Arguments, folder: &Path) -> Result<Box<dyn Client>> {
         Ok(match self {
             Self::Claude => Box::new(claude::Claude::inspect(arguments)?),
             Self::Codex => Box::new(codex::Codex::inspect(arguments)?),
-            Self::Opencode => Box::new(opencode::OpenCode::inspect(program, arguments)?),
+            Self::Opencode => Box::new(opencode::OpenCode::inspect(program, arguments, folder)?),
             Self::Any => Box::new(any::GenericClient::inspect(arguments)?),
         })
     }
@@ -108,6 +149,10 @@ impl ClientKind {
 impl ProxyLink {
     pub(crate) fn mcp_url(&self) -> String {
         format!("{}{}", self.url, mcp::PATH)
+    }
+
+    pub(crate) fn page_url(&self) -> String {
+        format!("{}/_pleat/", self.url)
     }
 
     fn v1(&self) -> String {
@@ -121,7 +166,7 @@ pub(crate) fn variable(name: &str) -> Option<String> {
 }
 
 /// The folder that `variable` names, or else `usual` in the user's home.
-fn folder(variable: &str, usual: &str) -> Option<PathBuf> {
+pub(crate) fn folder(variable: &str, usual: &str) -> Option<PathBuf> {
     let named = env::var_os(variable).filter(|path| !path.is_empty());
     named.map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(usual)))
 }

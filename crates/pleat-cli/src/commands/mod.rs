@@ -9,7 +9,9 @@ mod export;
 mod fold;
 mod forget;
 mod grep;
+mod hook;
 mod import;
+mod install;
 mod list;
 mod mcp;
 mod pin;
@@ -20,15 +22,26 @@ mod search;
 mod serve;
 mod show;
 mod skills;
+mod status;
 mod tail;
 mod token;
 mod unfold;
+mod uninstall;
+mod unpin;
 mod watch;
+
+use std::ffi::OsString;
 
 use crate::error::Result;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Put pleat in Claude Code, pi, Codex or OpenCode, and leave it on
+    Install(install::Args),
+    /// Take back what `install` did
+    Uninstall(uninstall::Args),
+    /// Print one line on a conversation, for a status bar
+    Status(status::Args),
     /// Run Claude Code, Codex, OpenCode or any command on pleat
     Run(Box<run::Args>),
     /// Run a proxy under which any agent's requests always fit
@@ -65,6 +78,8 @@ pub(crate) enum Command {
     Unfold(unfold::Args),
     /// Keep an item whole through every fold
     Pin(pin::Args),
+    /// Take a pin back
+    Unpin(unpin::Args),
     /// Make, list and revoke the tokens that name a proxy's tenants
     Token(token::Args),
     /// List the skills in reach, and the files that gave none
@@ -77,12 +92,19 @@ pub(crate) enum Command {
     Doctor(Box<doctor::Args>),
     /// Print a script that completes pleat's commands in your shell
     Completions(completions::Args),
+    /// Answer one event of a plugin
+    #[command(hide = true)]
+    Hook(hook::Args),
 }
 
 impl Command {
-    pub(crate) fn run(self) -> Result {
+    /// `words` is the whole command line that it was parsed from.
+    pub(crate) fn run(self, words: &[OsString]) -> Result {
         match self {
-            Self::Run(args) => run::run(*args),
+            Self::Install(args) => install::run(args, words.first().map_or("pleat".as_ref(), |name| name)),
+            Self::Uninstall(args) => uninstall::run(args),
+            Self::Status(args) => status::run(args),
+            Self::Run(args) => run::run(*args, words),
             Self::Serve(args) => serve::run(*args),
             Self::Compact(args) => compact::run(*args),
             Self::Replay(args) => replay::run(args),
@@ -100,12 +122,14 @@ impl Command {
             Self::Fold(args) => fold::run(args),
             Self::Unfold(args) => unfold::run(args),
             Self::Pin(args) => pin::run(args),
+            Self::Unpin(args) => unpin::run(args),
             Self::Token(args) => token::run(args),
             Self::Skills(args) => skills::run(args),
             Self::Assemble(args) => assemble::run(args),
             Self::Mcp(args) => mcp::run(args),
             Self::Doctor(args) => doctor::run(*args),
             Self::Completions(args) => completions::run(args),
+            Self::Hook(args) => hook::run(args),
         }
     }
 }

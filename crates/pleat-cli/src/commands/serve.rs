@@ -1,12 +1,15 @@
 //! `pleat serve`: runs the proxy until a signal stops it.
 
 use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use pleat_context::Dialect;
-use pleat_proxy::Proxy;
+use pleat_context::{Config, Dialect};
+use pleat_proxy::{Access, Proxy, Settings};
 
 use crate::error::{CliError, Result};
 use crate::flags::{LogFlags, ProxyFlags};
+use crate::installation::Installation;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -15,13 +18,33 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     log: LogFlags,
+
+    /// Serve the client of this record, as the service of `pleat install` does
+    #[arg(long, value_name = "FILE", hide = true)]
+    installation: Option<PathBuf>,
+}
+
+impl Args {
+    fn settings(&self) -> Result<(Config, Settings)> {
+        let config = self.proxy.config()?;
+        let Some(path) = &self.installation else {
+            return Ok((config.clone(), self.proxy.settings(&config)?));
+        };
+        let service = Installation::at(path)?.and_then(|installation| installation.service);
+        let service =
+            service.ok_or_else(|| CliError::bad_input(format!("{} names no service", path.display())))?;
+        let config = config.with_defaults(&service.defaults)?;
+        let mut settings =
+            Settings { listen: service.listen, access: Access::Private, ..self.proxy.settings(&config)? };
+        settings.upstreams.hook = Some(Arc::new(move |_, headers| service.upstream(headers)));
+        Ok((config, settings))
+    }
 }
 
 pub(crate) fn run(args: Args) -> Result {
     args.log.begin(io::stderr);
     args.proxy.engine.store.config.announce(|files| tracing::info!(files, "reading settings"));
-    let config = args.proxy.config()?;
-    let settings = args.proxy.settings(&config)?;
+    let (config, settings) = args.settings()?;
     let [chat, responses, messages] = [Dialect::Chat, Dialect::Responses, Dialect::Messages]
         .map(|dialect| settings.upstreams.of(dialect).to_string());
 

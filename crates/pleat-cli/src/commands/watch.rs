@@ -8,7 +8,7 @@ use pleat_context::Usage;
 use pleat_context::archive::{Archive, Call, Outcome};
 
 use crate::error::{CliError, Result};
-use crate::flags::ArchiveFlags;
+use crate::flags::{ArchiveFlags, in_working_folder};
 use crate::output;
 
 const POLL: Duration = Duration::from_millis(250);
@@ -17,8 +17,13 @@ const PATIENCE: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A conversation's id, the start of its id, or a handle in it [default: all]
+    /// A conversation's id, the start of its id, a handle in it, or its client's session id [default: those of the
+    /// working folder, or all if it has none]
     conversation: Option<String>,
+
+    /// Watch every conversation, whatever the working folder
+    #[arg(long, conflicts_with = "conversation")]
+    all: bool,
 
     /// How many earlier calls to start with
     #[arg(long, value_name = "N", default_value = "10")]
@@ -34,22 +39,34 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result {
     let mut archive = args.open()?;
-    let mut watch = Watch { json: args.json, seen: 0, unanswered: BTreeMap::new() };
+    let folder = args.folder(&archive)?;
+    let mut watch = Watch { json: args.json, folder, seen: 0, unanswered: BTreeMap::new() };
     let earlier = archive.calls_after(0, args.last.max(1))?;
     output::note("watching; press Ctrl-C to stop");
     watch.seen = earlier.last().filter(|_| args.last == 0).map_or(0, |call| call.sequence);
-    watch.print_news(&earlier)?;
+    watch.print_news(&archive, &earlier)?;
     loop {
         thread::sleep(POLL);
         if watch.seen == 0 {
             // The store may not have existed yet.
             archive = args.open()?;
         }
-        watch.print_news(&archive.calls_after(watch.settled(), usize::MAX)?)?;
+        watch.print_news(&archive, &archive.calls_after(watch.settled(), usize::MAX)?)?;
     }
 }
 
 impl Args {
+    /// The project to keep to. A conversation that begins there later shows too.
+    fn folder(&self, archive: &Archive) -> Result<Option<String>> {
+        let latest =
+            (self.conversation.is_none() && !self.all).then(|| in_working_folder(archive)).transpose()?;
+        let folder = latest.flatten().map(|id| archive.project_of(&id)).transpose()?.flatten();
+        folder
+            .iter()
+            .for_each(|folder| output::note(format_args!("only {folder}; --all shows every conversation")));
+        Ok(folder)
+    }
+
     fn open(&self) -> Result<Archive> {
         let archive = self.archive.open()?;
         let Some(name) = &self.conversation else { return Ok(archive) };
@@ -59,6 +76,8 @@ impl Args {
 
 struct Watch {
     json: bool,
+    /// The one project whose calls are printed.
+    folder: Option<String>,
     /// The sequence number of the latest call that was printed.
     seen: u64,
     /// The calls that were printed without an answer, and when.
@@ -71,11 +90,13 @@ impl Watch {
         self.unanswered.keys().next().map_or(self.seen, |first| first.saturating_sub(1))
     }
 
-    fn print_news(&mut self, calls: &[Call]) -> Result {
+    fn print_news(&mut self, archive: &Archive, calls: &[Call]) -> Result {
         self.unanswered.retain(|_, since| since.elapsed() < PATIENCE);
         for call in calls {
             let is_pending = call.outcome == Outcome::Pending;
-            if call.sequence > self.seen {
+            if self.folder.is_some() && archive.project_of(&call.conversation).ok().flatten() != self.folder {
+                self.seen = self.seen.max(call.sequence);
+            } else if call.sequence > self.seen {
                 self.seen = call.sequence;
                 self.unanswered.extend(is_pending.then(|| (call.sequence, Instant::now())));
                 self.print(call, [decision(call), request(call), answer(call)])?;

@@ -62,6 +62,12 @@ impl ConfigFlags {
         paths.map(|path| path.display().to_string()).reduce(|first, second| format!("{first} and {second}"))
     }
 
+    pub(super) fn as_arguments(&self) -> Result<Vec<String>> {
+        let file = self.named_file().map(|file| output::path_as_text(&file)).transpose()?;
+        let assignments = self.assignments.iter().map(|(key, value)| format!("--set={key}={value}"));
+        Ok(file.map(|file| format!("--config={file}")).into_iter().chain(assignments).collect())
+    }
+
     /// The file of `--config` or `PLEAT_CONFIG`.
     pub(crate) fn named_file(&self) -> Option<PathBuf> {
         let variable = || env::var_os("PLEAT_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);

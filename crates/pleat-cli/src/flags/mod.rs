@@ -10,7 +10,7 @@ mod store;
 mod summarizer;
 mod workspace;
 
-pub(crate) use self::archive::{ArchiveFlags, ConversationFlags};
+pub(crate) use self::archive::{ArchiveFlags, ConversationFlags, in_working_folder};
 pub(crate) use self::assembly::AssemblyFlags;
 pub(crate) use self::config::ConfigFlags;
 pub(crate) use self::engine::{EngineFlags, policy};

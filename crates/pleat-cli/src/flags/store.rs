@@ -9,7 +9,9 @@ use pleat_context::Config;
 use pleat_context::store::{self, Store};
 
 use super::ConfigFlags;
+use crate::clients::variable;
 use crate::error::{CliError, Result};
+use crate::output;
 
 const IN_MEMORY: &str = ":memory:";
 
@@ -35,6 +37,20 @@ impl StoreFlags {
         let location = self.location(config)?;
         let is_absent = !location.contains("://") && matches!(Path::new(&location).try_exists(), Ok(false));
         Ok(store::open(if is_absent { IN_MEMORY } else { &location })?)
+    }
+
+    /// These flags, for a program that is started later, in any folder and without this shell's variables.
+    pub(crate) fn as_arguments(&self) -> Result<Vec<String>> {
+        let is_file = |store: &String| !store.contains("://") && store != IN_MEMORY;
+        let store = self.store.clone().or_else(|| variable("PLEAT_STORE").filter(is_file));
+        let store =
+            store.map(|store| if is_file(&store) { output::path_as_text(store.as_ref()) } else { Ok(store) });
+        Ok(store
+            .transpose()?
+            .map(|store| format!("--store={store}"))
+            .into_iter()
+            .chain(self.config.as_arguments()?)
+            .collect())
     }
 
     /// A path, or a URL that may hold a password.

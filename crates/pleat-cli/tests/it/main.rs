@@ -12,6 +12,8 @@ mod doctor;
 #[cfg(unix)]
 mod faults;
 mod import;
+#[cfg(unix)]
+mod installed;
 mod mcp;
 mod recall;
 mod replay;

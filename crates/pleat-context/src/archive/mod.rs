@@ -33,6 +33,7 @@ mod retention;
 mod search;
 mod sessions;
 mod show;
+mod status;
 mod stored;
 mod tools;
 mod totals;
@@ -58,6 +59,7 @@ pub use self::page::{Page, Paging, Place};
 pub use self::search::{Hit, SearchOptions};
 pub use self::sessions::ConversationKind;
 pub use self::show::{BranchTip, FoldDetail, Overview, RecordedFold};
+pub use self::status::Status;
 use self::stored::Stored;
 pub use self::tools::{RecallTools, ToolSpec};
 pub use self::totals::Totals;
@@ -98,8 +100,8 @@ impl Archive {
         Self { only: self.only.clone().or_else(|| Some(conversation.to_owned())), ..self.clone() }
     }
 
-    /// The id of the conversation that `name` stands for: its id, a handle in it, or the start of its id
-    /// and of no other. Without a name, that of the most recently written.
+    /// The id of the conversation that `name` stands for: its id, its client's session id, a handle in it, or the
+    /// start of its id and of no other. Without a name, that of the most recently written.
     pub fn resolve(&self, name: Option<&str>) -> Result<String, Error> {
         let Some(name) = name else {
             let latest = self.records(1)?.pop().map(|record| record.key.id);
@@ -107,6 +109,8 @@ impl Archive {
         };
         if self.find(name)?.is_some() {
             return Ok(name.to_owned());
+        } else if let Some(main) = self.of_session(name)? {
+            return Ok(main);
         }
         match name.parse().map(|handle| self.locate(&handle)) {
             Ok(Ok((conversation, _))) => Ok(conversation.key.id),

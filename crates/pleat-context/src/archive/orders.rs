@@ -1,6 +1,6 @@
 //! Orders for a conversation's next request. They wait in its state, where any process finds them.
 
-use pleat_core::Handle;
+use pleat_core::{Digest, Handle};
 use pleat_store::{EntryKind, StateChange, Write};
 
 use super::Archive;
@@ -23,6 +23,12 @@ impl Archive {
     /// Has a conversation's latest fold or prune undone at its next request.
     pub fn order_unfold(&self, conversation: &str) -> Result<(), Error> {
         self.order(conversation, |stored| {
+            if stored.state.has_plugin {
+                return Err(Error::Invalid(format!(
+                    "the client of conversation {conversation:?} has replaced its history with the fold, which \
+                     cannot be undone; the originals can still be searched, read and pinned"
+                )));
+            }
             match stored.in_force(stored.main_line(&stored.sends()?)?.1)?.undo {
                 Some(_) => Ok(UserOrder::Unfold { from: shortest_next_request(stored)? }),
                 None => Err(Error::Invalid(format!("conversation {conversation:?} has no fold to undo"))),
@@ -33,14 +39,30 @@ impl Archive {
     /// Has an item kept whole from the next request on, in the most recent conversation that has it.
     /// Returns that conversation's id.
     pub fn order_pin(&self, handle: &Handle) -> Result<String, Error> {
+        let (id, link) = self.item_to_pin(handle)?;
+        self.order(&id, |_| Ok(UserOrder::Pin { link }))?;
+        Ok(id)
+    }
+
+    /// Takes a pin back, in the conversation that [`order_pin`](Self::order_pin) would choose, and returns its id.
+    /// A checkpoint that holds the item keeps it until the next fold, so that the cache stays warm.
+    pub fn order_unpin(&self, handle: &Handle) -> Result<String, Error> {
+        let (id, link) = self.item_to_pin(handle)?;
+        if !self.show(&id)?.pins.contains(handle) {
+            return Err(Error::Invalid(format!("{handle} is not pinned in conversation {id:?}")));
+        }
+        self.order(&id, |_| Ok(UserOrder::Unpin { link }))?;
+        Ok(id)
+    }
+
+    /// The most recent conversation that has the item `handle`, and the item's link.
+    fn item_to_pin(&self, handle: &Handle) -> Result<(String, Digest), Error> {
         let (oldest, entry) = self.locate(handle)?;
         if entry.kind != EntryKind::Item {
             return Err(Error::Invalid(format!("{handle} is not a single item, so it cannot be pinned")));
         }
         let ItemMeta { link, .. } = log::decode(handle.as_str(), &entry.meta)?;
-        let id = self.recent_holder(handle)?.unwrap_or(oldest.key.id);
-        self.order(&id, |_| Ok(UserOrder::Pin { link }))?;
-        Ok(id)
+        Ok((self.recent_holder(handle)?.unwrap_or(oldest.key.id), link))
     }
 
     fn recent_holder(&self, handle: &Handle) -> Result<Option<String>, Error> {

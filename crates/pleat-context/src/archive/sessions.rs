@@ -11,6 +11,9 @@ use super::Archive;
 use super::stored::Stored;
 use crate::Error;
 
+/// A session's main conversation has one of this many latest sends, whatever side requests came after it.
+const LATEST_SENDS: usize = 64;
+
 /// What a conversation is to its client.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -75,13 +78,32 @@ impl<'a> Sessions<'a> {
             let ids: BTreeSet<_> = sends.into_iter().map(|send| send.conversation.id).collect();
             let mut members = Vec::new();
             for id in ids {
-                let found = self.archive.find(&id)?;
-                members.extend(found.map(|it| Member { id, created: it.created, tools: it.origin().tools }));
+                members.extend(self.archive.find(&id)?.as_ref().map(Member::of));
             }
             members.sort_by_key(|member| member.created);
             self.members.insert(session.to_owned(), members);
         }
         Ok(&self.members[session])
+    }
+}
+
+impl Archive {
+    /// The id of the main conversation that a client's `session` is in now.
+    pub fn of_session(&self, session: &str) -> Result<Option<String>, Error> {
+        let mut newest_first: Vec<Member> = Vec::new();
+        for send in self.store.sends_of_session(self.owner.as_str(), session, LATEST_SENDS)? {
+            if newest_first.iter().all(|member| member.id != send.conversation.id) {
+                newest_first.extend(self.find(&send.conversation.id)?.as_ref().map(Member::of));
+            }
+        }
+        let main = newest_first.iter().find(|member| !is_side_request(member.tools, &newest_first));
+        Ok(main.map(|member| member.id.clone()))
+    }
+}
+
+impl Member {
+    fn of(stored: &Stored<'_>) -> Self {
+        Self { id: stored.key.id.clone(), created: stored.created, tools: stored.origin().tools }
     }
 }
 

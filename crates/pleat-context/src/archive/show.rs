@@ -1,6 +1,6 @@
 //! One conversation in detail: its folds, its branches, and what the model sees.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use pleat_core::history::chain::Chain;
 use pleat_core::history::overlay::{EditKind, Overlay};
@@ -9,7 +9,6 @@ use serde::Serialize;
 
 use super::stored::{BranchHistory, Sent, Stored};
 use super::{Archive, ConversationSummary, Shown, View, ViewItem};
-use crate::log::records::UserOrder;
 use crate::{Error, FoldReport};
 
 /// A conversation in detail.
@@ -128,11 +127,6 @@ fn other_tips(main_line: &BranchHistory, sends: &[Sent]) -> Vec<BranchTip> {
 
 /// Those in force, and those ordered for the next request.
 fn pins(stored: &Stored<'_>, chain: Chain<'_>, latest: Option<&Sent>) -> Vec<Handle> {
-    let ordered = stored.state.orders.iter().filter_map(|order| match order {
-        UserOrder::Pin { link } => chain.links().iter().position(|own| own == link),
-        _ => None,
-    });
-    let in_force = latest.iter().flat_map(|send| send.state.branch.pins.iter().copied());
-    let positions: BTreeSet<_> = in_force.chain(ordered).collect();
-    positions.range(..chain.len()).map(|position| chain.handle(*position)).collect()
+    let positions = stored.state.pinned(chain, latest.map(|send| &send.state.branch));
+    positions.into_iter().map(|position| chain.handle(position)).collect()
 }

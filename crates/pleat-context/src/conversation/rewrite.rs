@@ -159,7 +159,7 @@ fn state_after(
         &records.iter().take(16).map(|record| record.display.clone()).collect::<Vec<_>>(),
         speakers,
     );
-    state.orders.retain(|order| matches!(order, UserOrder::Pin { .. }));
+    state.orders.retain(|order| matches!(order, UserOrder::Pin { .. } | UserOrder::Unpin { .. }));
     state.orders.push(UserOrder::Rebuild { cut });
     let owned = state.owned.get_or_insert_default();
     (owned.tip, owned.len, owned.edition) =

@@ -32,6 +32,7 @@ pub use self::builder::EngineBuilder;
 pub use self::options::PrepareOptions;
 pub(crate) use self::receipt::MOST_RETRIES;
 pub use self::receipt::{Receipt, Recovery};
+pub use self::resent::{HeldHistory, Replacement};
 use crate::archive::Archive;
 use crate::assembly::Assembler;
 use crate::namespace::Namespace;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use pleat_core::{Dialect, Handle, Timestamp, Tokens};
 
 use super::receipt::Refused;
+use super::resent::{Holding, Purpose};
 use crate::AgentModel;
 
 /// Options for one request.
@@ -36,6 +37,8 @@ pub struct PrepareOptions {
     pub(crate) before_waiting: Option<Arc<dyn Fn() + Send + Sync>>,
     /// The refusal of the previous attempt of a [`Call`](crate::Call).
     pub(crate) refused: Option<Refused>,
+    /// Present if the client sends its requests by itself, and has a plugin.
+    pub(crate) holding: Option<Holding>,
 }
 
 impl PrepareOptions {
@@ -159,6 +162,11 @@ impl PrepareOptions {
     /// Lets the agent's own model write the narrative, where the Engine has no summarizer.
     pub fn agent_model(self, model: Arc<dyn AgentModel>) -> Self {
         Self { agent_model: Some(model), ..self }
+    }
+
+    /// Why a plugin asks, if one does.
+    pub(crate) fn purpose(&self) -> Option<Purpose> {
+        self.holding.as_ref().map(|holding| holding.purpose)
     }
 }
 

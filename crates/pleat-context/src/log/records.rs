@@ -3,10 +3,11 @@
 //! These are the stored format. A later release may add a field with a default, or a variant; any other
 //! change needs a migration.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use pleat_core::dialect::head::HeadId;
+use pleat_core::history::chain::Chain;
 use pleat_core::history::continuity::Change;
 use pleat_core::history::item::Item;
 use pleat_core::history::overlay::Overlay;
@@ -28,6 +29,9 @@ pub(crate) struct ConversationState {
     pub(crate) title: String,
     /// Whether its decisions were only recorded, and the requests sent as they came.
     pub(crate) shadow: bool,
+    /// Whether its client has a plugin, and so holds only the view once it is folded.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_plugin: bool,
     /// The conversation that it goes on from.
     pub(crate) parent: Option<Parent>,
     /// What the user has asked for, in order. Each branch carries out each order once.
@@ -55,6 +59,18 @@ pub(crate) struct Origin {
     pub(crate) parent_session: Option<String>,
     /// How many tools its first request offered. Unknown for an import, since logs do not say.
     pub(crate) tools: Option<usize>,
+}
+
+impl ConversationState {
+    /// The positions in `chain` that are pinned on `branch`, once the orders that wait are carried out.
+    pub(crate) fn pinned(&self, chain: Chain<'_>, branch: Option<&Branch>) -> Vec<usize> {
+        let ordered = UserOrder::pins(&self.orders);
+        let is_pinned = |position: &usize| {
+            let in_force = || branch.is_some_and(|branch| branch.pins.contains(position));
+            ordered.get(&chain.links()[*position]).copied().unwrap_or_else(in_force)
+        };
+        (0..chain.len()).filter(is_pinned).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,8 +101,22 @@ pub(crate) enum UserOrder {
     Unfold { from: usize },
     /// Applies to every branch that has the item.
     Pin { link: Digest },
+    /// Applies like a pin. A checkpoint keeps the item until it is next written.
+    Unpin { link: Digest },
     /// Items were rewritten: the checkpoint must be written again up to `cut`, without a narrative.
     Rebuild { cut: usize },
+}
+
+impl UserOrder {
+    /// For each item that `orders` pin or unpin, whether it is pinned in the end.
+    pub(crate) fn pins(orders: &[Self]) -> HashMap<Digest, bool> {
+        let pins = orders.iter().filter_map(|order| match order {
+            Self::Pin { link } => Some((*link, true)),
+            Self::Unpin { link } => Some((*link, false)),
+            _ => None,
+        });
+        pins.collect()
+    }
 }
 
 /// The history of a conversation that pleat keeps.

@@ -94,6 +94,11 @@ impl Upstream {
         Self { stands_for_v1: true, ..self }
     }
 
+    /// The base URL, with its credentials and query.
+    pub fn whole_url(&self) -> &str {
+        self.base.as_str()
+    }
+
     /// Where a request for `uri` goes; nowhere if its path would climb out of the base.
     pub(crate) fn locate(&self, uri: &Uri) -> Option<Url> {
         let base = self.path();

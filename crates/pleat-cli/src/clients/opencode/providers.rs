@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use pleat_proxy::Upstream;
 use serde_json::Value;
 
-use crate::clients::variable;
+use super::ROUTE_HEADER;
+use crate::clients::{ProxyLink, Setting, variable};
 
 /// The packages that speak one of pleat's dialects.
 const PACKAGES: [&str; 4] =
@@ -74,6 +75,27 @@ impl Providers {
                 self.routes.push(Route { provider: id.to_owned(), model, upstream });
             }
         }
+    }
+}
+
+impl Route {
+    /// What its requests say in their header.
+    pub(super) fn name(&self) -> String {
+        let name =
+            self.model.as_ref().map_or(self.provider.clone(), |model| format!("{}/{model}", self.provider));
+        name.escape_default().to_string()
+    }
+
+    /// What has its requests sent to `link`.
+    pub(super) fn settings(&self, link: &ProxyLink) -> [Setting; 2] {
+        let (holder, url) = match &self.model {
+            None => (vec!["provider", &self.provider, "options"], &["baseURL"][..]),
+            Some(model) => (vec!["provider", &self.provider, "models", model], &["provider", "api"][..]),
+        };
+        [
+            Setting::new(&[&holder, url].concat(), link.v1()),
+            Setting::new(&[&holder[..], &["headers", ROUTE_HEADER]].concat(), self.name()),
+        ]
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod checks;
 mod finding;
+mod installations;
 
 use serde_json::json;
 
@@ -55,5 +56,6 @@ fn examine(Args { verify, offline, proxy, .. }: &Args) -> Vec<Finding> {
         }
     }
     findings.extend(checks::clients(*offline));
+    findings.extend(installations::all());
     findings
 }

@@ -1,9 +1,12 @@
 //! `pleat run`: starts a proxy for one client, and the client on it.
 
 mod child;
+mod resume;
 mod tally;
 
+use std::env;
 use std::ffi::OsString;
+use std::io::{self, IsTerminal};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
@@ -13,11 +16,16 @@ use std::time::Duration;
 use pleat_context::Config;
 use pleat_proxy::{Access, Settings};
 
+pub(super) use self::child::MCP_URL;
 use self::tally::Tally;
-use crate::clients::{Client, ClientKind, KnownClient, Launch, Program, ProxyLink, variable};
+use crate::clients::{
+    Client, ClientKind, KNOWN_CLIENTS, KnownClient, Launch, Program, ProxyLink, out_of_reach, variable,
+};
 use crate::error::{CliError, Result};
 use crate::flags::{LogFlags, ProxyFlags};
+use crate::installation::Installable;
 use crate::output;
+use crate::pages::Announcement;
 
 /// Once the client is gone, nobody is waiting for the calls in progress.
 const LONGEST_DRAIN: Duration = Duration::from_secs(2);
@@ -44,14 +52,15 @@ pub(crate) struct Args {
     log: LogFlags,
 }
 
-pub(crate) fn run(args: Args) -> Result {
+/// `words` is pleat's whole command line.
+pub(crate) fn run(args: Args, words: &[OsString]) -> Result {
     let store = &args.proxy.engine.store;
     store.config.announce(|files| output::note(format_args!("pleat: settings from {files}")));
     let config = args.proxy.config()?;
-    let (program, client) = args.client()?;
+    let (program, known, client) = args.client()?;
     let config = config.with_defaults(&client.defaults())?;
     let tally = Tally::begin();
-    let settings = Settings { listener: Some(tally.listener()), ..args.settings(&config, &client)? };
+    let settings = Settings { listener: Some(tally.listener()), ..args.settings(&config, known, &client)? };
     let is_shadowed = settings.shadow;
     let folds = !is_shadowed && config.settings_for("").auto;
     args.log.begin_in(args.log_file.as_deref())?;
@@ -64,21 +73,30 @@ pub(crate) fn run(args: Args) -> Result {
     command
         .envs(store.config.named_file().and_then(|file| Some(("PLEAT_CONFIG", path::absolute(file).ok()?))));
     client.warning().inspect(|warning| output::warn(warning));
+    let _page = Announcement::new(store.open(&config)?, &link, &env::current_dir().unwrap_or_default());
+    if io::stderr().is_terminal() {
+        output::note(format_args!(
+            "pleat: the live page is {} (`pleat status --page` prints it)",
+            link.page_url()
+        ));
+    }
     let code = child::run(command, launch.file.as_ref().map(|file| file.path())).map_err(|cause| {
         CliError::cannot_run(format!("cannot start {}: {cause}", program.path().display()))
     })?;
 
     let archive = proxy.engine().archive();
     proxy.shut_down();
+    let advice = resume::advice(&archive, &tally.conversations(), known, (words, &args.command));
     tally
         .closing_lines(&archive, is_shadowed)
         .iter()
+        .chain(&advice)
         .for_each(|line| output::note(format_args!("pleat: {line}")));
     if code == 0 { Ok(()) } else { Err(CliError::silent(code)) }
 }
 
 impl Args {
-    fn client(&self) -> Result<(Program, Arc<dyn Client>)> {
+    fn client(&self) -> Result<(Program, Option<&'static KnownClient>, Arc<dyn Client>)> {
         let mut words = self.command.iter().cloned();
         let name = PathBuf::from(words.next().unwrap_or_default());
         let known = KnownClient::called(&name);
@@ -90,16 +108,32 @@ impl Args {
             CliError::cannot_run(format!("there is no program called {name:?}")).help(advice)
         })?;
         let kind = self.client.or(known.map(|known| known.kind)).unwrap_or(ClientKind::Any);
-        let client = kind.inspect(&program, words.collect())?;
-        Ok((program, client.into()))
+        let arguments: Vec<_> = words.collect();
+        out_of_reach(&name, &arguments).inspect(|warning| output::warn(warning));
+        let client = kind.inspect(&program, arguments)?;
+        Ok((program, KNOWN_CLIENTS.iter().find(|known| known.kind == kind), client.into()))
     }
 
     /// A flag overrides the client's base URL, which overrides the config: its key was made for that URL.
-    fn settings(&self, config: &Config, client: &Arc<dyn Client>) -> Result<Settings> {
+    fn settings(
+        &self,
+        config: &Config,
+        known: Option<&KnownClient>,
+        client: &Arc<dyn Client>,
+    ) -> Result<Settings> {
         let mut settings = self.proxy.settings(config)?;
         let (flagged, client) = (self.proxy.upstreams()?, Arc::clone(client));
+        let installable =
+            Installable::ALL.into_iter().find(|it| known.is_some_and(|known| known.command == it.name()));
+        let service =
+            installable.map(Installable::installation).transpose()?.flatten().and_then(|it| it.service);
         settings.upstreams.hook = Some(Arc::new(move |dialect, headers| {
-            flagged.set_for(dialect).cloned().or_else(|| client.upstream(dialect, headers))
+            // An installed service is left out, or it would fold what has been folded.
+            let own = || match (client.upstream(dialect, headers), &service) {
+                (Some(upstream), Some(service)) if service.is(&upstream) => service.upstream(headers),
+                (upstream, _) => upstream,
+            };
+            flagged.set_for(dialect).cloned().or_else(own)
         }));
         // The config's address is that of `pleat serve`, which may be running.
         if !self.proxy.names_an_address() {

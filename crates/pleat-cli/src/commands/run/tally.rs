@@ -42,6 +42,10 @@ impl Tally {
         })
     }
 
+    pub(super) fn conversations(&self) -> Vec<String> {
+        self.seen.lock().conversations.iter().cloned().collect()
+    }
+
     pub(super) fn closing_lines(&self, archive: &Archive, is_shadowed: bool) -> Vec<String> {
         let seen = self.seen.lock();
         if seen.calls == 0 {

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use pleat_testkit::{Dialect, FakeProvider, Transcript, json, prose};
 use serde_json::Value;
 
-use super::stand_in::{Running, Stage, post};
+use super::stand_in::{Running, Stage, install, post};
 
 #[test]
 fn claude_code_gets_the_recall_tools_beside_the_users_own() {
@@ -97,7 +97,7 @@ fn codex_keeps_its_provider_and_its_overrides() {
     -c
     model_providers.corp.base_url="URL/v1"
     -c
-    mcp_servers.pleat={url="URL/_pleat/mcp",default_tools_approval_mode="approve",omit_tools_from=["deferred"]}
+    mcp_servers.pleat={ url = "URL/_pleat/mcp", default_tools_approval_mode = "approve", omit_tools_from = ["deferred"] }
     hello
     "#);
     client.call(&format!("{}/v1/responses", client.url()), Dialect::Responses, "");
@@ -156,23 +156,27 @@ fn each_of_opencodes_providers_keeps_its_own_upstream() {
     stage.sandbox.env("OPENCODE_CONFIG_CONTENT", inline);
 
     let client = stage.start("run opencode");
-    let route = |index: &str| json!({"x-pleat-route": index});
-    let shared = |index| json!({"options": {"baseURL": "URL/v1", "headers": route(index)}});
-    let single = |index| json!({"provider": {"api": "URL/v1"}, "headers": route(index)});
+    let route = |name: &str| json!({"x-pleat-route": name});
+    let shared = |name| json!({"options": {"baseURL": "URL/v1", "headers": route(name)}});
+    let single = |name| json!({"provider": {"api": "URL/v1"}, "headers": route(name)});
     let server = json!({"type": "remote", "url": "URL/_pleat/mcp", "enabled": true, "oauth": false});
     let expected = json!({
         "permission": {"*": "ask", "pleat_*": "allow"},
         "mcp": {"db": {"url": "{env:DB}"}, "pleat": server},
-        "provider": {"anthropic": shared("0"), "mine": shared("1"), "zen": {"models": {"a": single("2"), "b": single("3")}}},
+        "provider": {
+            "anthropic": shared("anthropic"),
+            "mine": shared("mine"),
+            "zen": {"models": {"a": single("zen/a"), "b": single("zen/b")}},
+        },
         "compaction": {"auto": false, "prune": false},
     });
     assert_eq!(opencode_config(&client), expected);
 
     let url = format!("{}/v1/messages", client.url());
-    client.call(&url, Dialect::Messages, "x-pleat-route: 0\r\n");
-    client.call(&url, Dialect::Messages, "x-pleat-route: 3\r\n");
+    client.call(&url, Dialect::Messages, "x-pleat-route: anthropic\r\n");
+    client.call(&url, Dialect::Messages, "x-pleat-route: zen/b\r\n");
     let body = Transcript::new(Dialect::Chat).model("m").user("Hello.").body();
-    let answer = post(&format!("{}/v1/chat/completions", client.url()), "x-pleat-route: 1\r\n", &body);
+    let answer = post(&format!("{}/v1/chat/completions", client.url()), "x-pleat-route: mine\r\n", &body);
     assert!(answer.contains("x-pleat-window: 9000\r\n"), "{answer}");
     assert_eq!((stage.configured.calls(), own.calls()), (1, 1));
     assert_eq!(listed.last_request().path, "/anthropic/v1/messages");
@@ -194,4 +198,26 @@ fn opencode_goes_on_compacting_when_a_provider_is_out_of_reach() {
     warning: OpenCode will call google, openai without pleat, so its own compaction stays on
     pleat: no model call came through pleat
     ");
+}
+
+#[test]
+fn a_mode_that_would_outlive_the_run_is_refused() {
+    let stage = Stage::new();
+    for mode in ["claude --bg hello", "claude agents", "codex app-server daemon", "opencode run --attach=url"]
+    {
+        let run = stage.sandbox.run(&format!("run -- {mode}"));
+        assert!(
+            run.code == 2 && run.stdout.is_empty() && run.stderr.contains("pleat install"),
+            "{mode}: {run}"
+        );
+    }
+    assert_eq!(stage.start("run -- claude -p agents").arguments.last().unwrap(), "agents");
+}
+
+#[test]
+fn an_agent_that_will_not_go_through_pleat_is_named_before_it_starts() {
+    let stage = Stage::new();
+    install(&stage.sandbox, "pi", "echo started >&2");
+    let said = stage.sandbox.run("run -- pi").ok().stderr;
+    assert!(said.split_once("started").unwrap().0.contains("`pleat install pi`"), "{said}");
 }

@@ -130,3 +130,16 @@ fn what_would_fail_is_said_before_the_client_starts() {
     [exit 2]
     ");
 }
+
+#[test]
+fn a_history_that_needs_pleat_gets_the_command_that_resumes_it() {
+    let stage = Stage::new();
+    let client = stage.start("run --window 12k --summarizer none -- claude --model opus");
+    let page = stage.sandbox.run("status --page").ok().stdout;
+    assert_eq!(page, format!("{}/_pleat/\n", client.url()));
+    let session = "x-claude-code-session-id: session-1\r\n";
+    post(&format!("{}/v1/chat/completions", client.url()), session, &long_history().body());
+    let said = client.end(0).stderr;
+    let command = "pleat run --window 12k --summarizer none -- claude --resume session-1 --model opus\n";
+    assert!(said.contains("no longer fits without pleat") && said.ends_with(command), "{said}");
+}

@@ -102,6 +102,7 @@ fn on_a_terminal_ctrl_c_is_the_clients_alone_and_a_crash_leaves_no_raw_mode() {
         .unwrap();
     let mut terminal = File::from(pty.master);
 
+    assert!(read_past(&terminal, "pleat: ").starts_with("pleat: the live page is http://127.0.0.1:"));
     let url = read_past(&terminal, "at ").replace("at ", "");
     terminal.write_all(b"\x03").unwrap();
     read_past(&terminal, "interrupted");

@@ -109,7 +109,7 @@ pub(crate) fn install(sandbox: &Sandbox, name: &str, script: &str) {
 }
 
 /// The whole answer to a request with these extra header lines.
-pub(super) fn post(url: &str, headers: &str, body: &[u8]) -> String {
+pub(crate) fn post(url: &str, headers: &str, body: &[u8]) -> String {
     let (host, path) = url.strip_prefix("http://").unwrap().split_once('/').unwrap();
     let mut socket = TcpStream::connect(host).unwrap();
     let usual = "authorization: Bearer secret\r\ncontent-type: application/json\r\n\

@@ -25,7 +25,9 @@ pub(super) fn admit(context: &Context<'_>, mut state: State) -> (State, Admitted
         state.in_force.overlay.instructions = standing_context(context, &mut state, &mut events);
     }
     let overlay = &mut state.in_force.overlay;
-    let capped = !context.server_compacts() && ladder::admit(&context.scene, overlay, context.seen()) > 0;
+    // A plugin changes its client's history only at a fold or a prune, which cap too.
+    let may_cap = !context.server_compacts() && context.input.options.holding.is_none();
+    let capped = may_cap && ladder::admit(&context.scene, overlay, context.seen()) > 0;
     match context.client() {
         None => ladder::answer_open_calls(context.scene.chain, overlay),
         Some(client) => {

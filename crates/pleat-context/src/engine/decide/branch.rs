@@ -14,6 +14,7 @@ use super::DecisionInput;
 use crate::Error;
 use crate::engine::lookup::Base;
 use crate::engine::profile::ModelProfile;
+use crate::engine::resent::Purpose;
 use crate::log::records::{Answer, Branch, CallerBlocks, UserOrder};
 
 /// Each attempt after an overflow is at most this share of the one before.
@@ -114,7 +115,8 @@ pub(super) fn account(
         prices: if branch.uncached_calls < CALLS_TO_SHOW_A_CACHE { prices } else { prices.without_cache() },
         rent_paid: branch.rent,
         cache_is_cold: profile.has_gone_cold(base, input.fields, now),
-        summarizes: input.engine.writer(input.options).is_some(),
+        // A plugin's preview must price the fold as the fold itself will.
+        summarizes: input.engine.writer(input.options).is_some() || input.options.holding.is_some(),
     })
 }
 
@@ -133,7 +135,7 @@ pub(super) fn with_orders(
 ) -> Result<(Branch, PendingOrders), Error> {
     let (chain, options) = (input.chain, input.options);
     let mut orders = PendingOrders::default();
-    if input.fields.resumes_a_reply {
+    if input.fields.resumes_a_reply || options.purpose() == Some(Purpose::Record) {
         return Ok((branch, orders));
     }
     let mut pins = Vec::new();
@@ -146,6 +148,11 @@ pub(super) fn with_orders(
                 (orders.unfold, orders.demand) = (true, None)
             }
             UserOrder::Pin { link } => pins.extend(chain.links().iter().position(|own| own == link)),
+            UserOrder::Unpin { link } => {
+                let stays = |position: &usize| chain.links().get(*position) != Some(link);
+                pins.retain(stays);
+                branch.pins.retain(stays);
+            }
             UserOrder::Rebuild { cut } => orders.demand = Some(Demand::Rewrite { cut: *cut }),
             UserOrder::Fold { .. } | UserOrder::Unfold { .. } => {}
         }

@@ -129,12 +129,15 @@ fn decide_with(
     let account = branch::account(input, profile, &branch, now);
     let policy = account.map_or(Policy::Window, |_| profile.settings.policy);
     let pins = branch.pins.clone();
+    let mut head_size = head.size(input.head);
+    head_size.tokens =
+        input.options.holding.iter().map(|holding| holding.head).fold(head_size.tokens, Ord::max);
     let scene = Scene {
         dialect: input.head.envelope.dialect(),
         chain: input.chain,
-        head: head.size(input.head),
+        head: head_size,
         tools: head.tools,
-        budget: Budget::new(&profile.settings, policy, limits, gauge.piece(head.system + head.tools)),
+        budget: Budget::new(&profile.settings, policy, limits, gauge.piece(head_size.tokens)),
         gauge,
         counter: engine.counter(),
         settings: &profile.settings,

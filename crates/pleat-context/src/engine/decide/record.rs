@@ -21,6 +21,7 @@ use super::{Context, HistoryOwner, State};
 use crate::engine::Engine;
 use crate::engine::narrator::{EarlierAttempts, NarrativeJob};
 use crate::engine::receipt::{Resort, SentRequestFacts};
+use crate::engine::resent::{Purpose, checkpoint_alone};
 use crate::log::records::{CheckpointRecord, ClientEdits, Injected, Rewrote, SendState, StandInRecord};
 use crate::log::{self, InForce, Kind, packed};
 use crate::{Error, EventKind, Report};
@@ -217,9 +218,11 @@ fn checkpoint_document(context: &Context<'_>, overlay: &Overlay, decision: Diges
     let (chain, fold) = (context.scene.chain, overlay.fold.as_ref()?);
     let from_checkpoint =
         view::slots(chain, overlay).into_iter().skip_while(|slot| slot.source != Source::Checkpoint);
-    let joined = fold.joined.then(|| overlay.shown(chain, fold.cut).first()).flatten();
+    let alone = context.input.options.holding.as_ref().map(|_| checkpoint_alone(fold));
+    let joined = (fold.joined && alone.is_none()).then(|| overlay.shown(chain, fold.cut).first()).flatten();
     let record = CheckpointRecord { decision, view_len: from_checkpoint.count(), joined: joined.cloned() };
-    Some(Document { name: Kind::Checkpoint.name(fold.checkpoint.id()), bytes: log::encode(&record) })
+    let name = Kind::Checkpoint.name(alone.as_ref().unwrap_or(&fold.checkpoint).id());
+    Some(Document { name, bytes: log::encode(&record) })
 }
 
 /// The send's place and its sizes.
@@ -242,7 +245,7 @@ fn measured(context: &Context<'_>, in_force: &InForce) -> SendState {
         len: chain.len(),
         tip: chain.len().checked_sub(1).filter(|_| keeps_items).map(|last| chain.handle(last)),
         base: input.base.filter(|_| !context.is_moving()).map(|base| base.sequence),
-        unsent: input.options.record_only,
+        unsent: input.options.record_only || matches!(input.options.purpose(), Some(Purpose::Fold { .. })),
         decision: in_force.id,
         head: context.head.id.clone(),
         model: context.profile.model.clone(),

@@ -2,6 +2,7 @@
 
 use std::{panic, thread};
 
+use pleat_core::checkpoint::Ledger;
 use pleat_core::history::overlay::Overlay;
 use pleat_core::plan::cut::Cut;
 use pleat_core::plan::guards::SkipReason;
@@ -21,8 +22,9 @@ use super::take_back::TakenBack;
 use super::{Context, State, admit, record};
 use crate::engine::inject;
 use crate::engine::narrator::{EarlierAttempts, NarrativeJob};
+use crate::engine::resent::Purpose;
 use crate::log::packed::{self, Unpacked};
-use crate::log::records::{Answer, SaferView, Undo};
+use crate::log::records::{Answer, SaferView, Undo, UserOrder};
 use crate::log::{self, Kind};
 use crate::{Error, EventKind, FoldReport, NarrativeReach};
 
@@ -76,7 +78,10 @@ pub(super) fn shrink(
     let plan = |demand| {
         ladder::plan(&context.scene, &state.in_force.overlay, &circumstances(context, &state, demand))
     };
-    let mut step = plan(demand)?;
+    let mut step = match context.input.options.purpose() {
+        Some(Purpose::Record) => Step::Leave { reason: SkipReason::UnderTrigger, fold_is_near: false },
+        _ => plan(demand)?,
+    };
     if demands.taken_back.repinned && !(matches!(step, Step::Fold(..)) && step.is_needed()) {
         step = plan(Some(Demand::Rewrite { cut: state.in_force.overlay.cut() }))?;
     }
@@ -235,8 +240,11 @@ fn inheritance(
         .as_ref()
         .map(|stored| log::decode(&stored.document.name, &stored.document.bytes))
         .transpose()?;
+    let mut ledger: Ledger = ledger.unwrap_or_default();
+    let unpinned = UserOrder::pins(context.input.orders).into_iter().filter(|(_, is_pinned)| !is_pinned);
+    unpinned.for_each(|(link, _)| ledger.unpin(Handle::of_item(&link).as_str()));
     let inheritance = Inheritance {
-        ledger: ledger.unwrap_or_default(),
+        ledger,
         first_item: previous.first_item.clone(),
         attachments: inject::attachments(context.injected(&state.in_force)),
     };

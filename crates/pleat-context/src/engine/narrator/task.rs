@@ -18,6 +18,7 @@ use super::agent_request::AgentRequest;
 use super::{NarrativeScope, Writer};
 use crate::engine::decide::{DecisionInput, HistoryOwner};
 use crate::engine::profile::ModelProfile;
+use crate::engine::resent::Purpose;
 use crate::engine::{Engine, outgoing};
 use crate::log::records::{Answer, Narration};
 use crate::{AgentModel, SummaryRequest};
@@ -263,8 +264,13 @@ impl CachedView {
         if profile.has_gone_cold(base, input.fields, input.engine.now()) {
             return None;
         }
-        // In the background the current request is on its way too, and its new items would be paid for twice.
-        let current = (!input.engine.summarizes_in_background()).then_some((scene.chain.len(), overlay));
+        let can_send_new_items = match input.options.purpose() {
+            Some(Purpose::Fold { can_continue: false }) => return None,
+            Some(_) => false,
+            // In the background the current request is on its way too, and its new items would be paid for twice.
+            None => !input.engine.summarizes_in_background(),
+        };
+        let current = can_send_new_items.then_some((scene.chain.len(), overlay));
         // Where the client has edited the history, the decisions of the base may stand in for text that is gone.
         let is_edited = matches!(input.owner, HistoryOwner::Client(client) if client.revisions.is_some());
         let earlier = if is_edited { overlay } else { &base.in_force.overlay };

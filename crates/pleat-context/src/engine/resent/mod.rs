@@ -3,6 +3,7 @@
 
 mod callers;
 mod describe;
+mod held;
 mod predecessor;
 mod recent;
 mod returned;
@@ -23,6 +24,8 @@ use pleat_core::wire::request::Request;
 use pleat_core::{Dialect, Digest, dialect};
 use pleat_store::{ConversationKey, Write};
 
+pub use self::held::{HeldHistory, Replacement};
+pub(crate) use self::held::{Holding, Purpose, checkpoint_alone};
 use self::predecessor::Predecessor;
 pub(super) use self::recent::Recent;
 use self::recent::{Outcome, Remembered};
@@ -195,6 +198,9 @@ impl<'a> ClientRequest<'a> {
             decided.previewed(engine, &destination.key.id);
         } else {
             let mut write = self.new_items(&input, &destination, &client);
+            if let Some(holding) = &options.holding {
+                write.anchor = Some(holding.anchor(engine, input.chain, &decided.in_force.overlay));
+            }
             decided.write(&mut write, send.0, send.1, options.session.clone());
             engine.store().commit(&Vec::from_iter(destination.writes.into_iter().chain([write])))?;
             decided.committed(engine, &destination.key.id);
@@ -254,6 +260,7 @@ impl<'a> ClientRequest<'a> {
             client.resumed.as_ref().map(|resumed| &resumed.conversation).or(client.stand_ins.source.as_ref());
         let mut state = ConversationState {
             shadow: self.options.shadow,
+            has_plugin: self.options.holding.is_some(),
             parent: resumes.map(|key| parent(key, Relation::Resumed)),
             root: Some(self.root),
             ..ConversationState::default()

@@ -12,7 +12,7 @@ use crate::engine::inject::Handover;
 use crate::engine::lookup::{Base, Candidate};
 use crate::log;
 use crate::log::history::History;
-use crate::log::records::{ConversationState, Kept, UserOrder};
+use crate::log::records::{ConversationState, Kept};
 
 /// A session's main thread is among this many of its latest sends, whatever its subagents have sent since.
 const LATEST_SENDS: usize = 64;
@@ -94,11 +94,7 @@ impl ClientRequest<'_> {
 /// The pinned items of `parent`, those that were only ordered so far, and those that it had from its own parent.
 fn pins(parent: &Base, chain: Chain<'_>) -> Result<Vec<Kept>, Error> {
     let state: ConversationState = log::decode("conversation", &parent.conversation.state)?;
-    let is_ordered =
-        |position: usize| state.orders.contains(&UserOrder::Pin { link: chain.links()[position] });
-    let pinned = (0..chain.len())
-        .filter(|position| parent.state.branch.pins.contains(position) || is_ordered(*position));
-    let own = pinned.map(|position| {
+    let own = state.pinned(chain, Some(&parent.state.branch)).into_iter().map(|position| {
         let item = &chain.items()[position];
         let label = format!("pinned {} message {}", item.role().as_str(), chain.handle(position));
         Kept {

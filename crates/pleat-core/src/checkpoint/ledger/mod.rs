@@ -65,6 +65,11 @@ impl Ledger {
         self.pins.set(key, label, text);
     }
 
+    /// Takes back the pin with this `key`, if there is one.
+    pub fn unpin(&mut self, key: &str) {
+        self.pins.remove(key);
+    }
+
     /// The handle of the item with the newest request that was folded.
     pub(crate) fn live_request_handle(&self) -> Option<&Handle> {
         self.dialogue.live_request.as_ref()?.handle.as_ref()

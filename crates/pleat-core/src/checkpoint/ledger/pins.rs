@@ -25,6 +25,10 @@ impl Pins {
         }
     }
 
+    pub(crate) fn remove(&mut self, key: &str) {
+        self.0.retain(|pin| pin.key != key);
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Pin> {
         self.0.iter()
     }

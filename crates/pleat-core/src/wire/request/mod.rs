@@ -149,6 +149,12 @@ impl Request {
         Self { envelope: self.envelope.clone(), items: self.items[..count.min(self.items.len())].into() }
     }
 
+    /// This request with `items` for its history.
+    #[must_use]
+    pub fn with_items(&self, items: &[Item]) -> Self {
+        Self { envelope: self.envelope.clone(), items: items.into() }
+    }
+
     /// The leading items that set standing state, and the rest: the chain.
     pub fn head_and_chain(&self) -> (&[Item], &[Item]) {
         self.items.split_at(self.items.iter().take_while(|item| item.role() == Role::System).count())

@@ -13,4 +13,4 @@ pub(super) use self::unix::run;
 pub(super) use self::windows::run;
 
 /// Tells any client where the recall tools are. It is unique to a run, so it also marks the run's processes.
-pub(super) const MCP_URL: &str = "PLEAT_MCP_URL";
+pub(in crate::commands) const MCP_URL: &str = "PLEAT_MCP_URL";

@@ -1,0 +1,36 @@
+//! Tells the user of a conversation that the client can no longer resume by itself.
+
+use std::ffi::OsString;
+
+use pleat_context::archive::Archive;
+
+use crate::clients::KnownClient;
+use crate::output;
+
+/// One line for each of `conversations` that needs pleat. `words` is pleat's command line, and ends with `command`.
+pub(super) fn advice(
+    archive: &Archive,
+    conversations: &[String],
+    known: Option<&KnownClient>,
+    (words, command): (&[OsString], &[OsString]),
+) -> Vec<String> {
+    let is_current = |id: &&String| {
+        let session = archive.status(id).ok().and_then(|status| status.session);
+        session
+            .is_none_or(|session| archive.of_session(&session).is_ok_and(|main| main.as_ref() == Some(*id)))
+    };
+    let statuses = conversations.iter().filter(is_current).filter_map(|id| archive.status(id).ok());
+    let lines = statuses.filter(|status| status.needs_pleat && !status.is_subagent).map(|status| {
+        let sizes = format!("{} tokens in a window of {}", status.tokens_without_pleat, status.window);
+        let problem = format!("the history no longer fits without pleat ({sizes})");
+        let (Some((known, session)), [program, arguments @ ..]) = (known.zip(status.session), command) else {
+            return format!("{problem}; resume it under `pleat run`");
+        };
+        let own = words.iter().take(words.len().saturating_sub(command.len())).skip(1).chain([program]);
+        let own = own.map(|word| word.to_string_lossy().into_owned());
+        let line: Vec<_> =
+            ["pleat".to_owned()].into_iter().chain(own).chain(known.resume(&session, arguments)).collect();
+        format!("{problem}. Resume it with:\n  {}", output::command_line(&line))
+    });
+    lines.collect()
+}
