@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pleat_context::Engine;
 use pleat_context::store::Store;
 use tokio::sync::watch;
@@ -24,6 +25,8 @@ pub(crate) struct App {
     pub(crate) windows: Windows,
     pub(crate) workers: Workers,
     pub(crate) in_flight: Arc<InFlight>,
+    /// That of the latest model call. A proxy that serves one client takes it for that of a call to a recall tool.
+    pub(crate) latest_conversation: Arc<Mutex<Option<String>>>,
     pub(crate) phase: watch::Sender<Phase>,
 }
 

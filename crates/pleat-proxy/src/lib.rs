@@ -22,6 +22,7 @@ mod connections;
 mod encoding;
 mod failure;
 mod headers;
+mod indexing;
 pub mod mcp;
 mod monitor;
 mod page;

@@ -16,7 +16,7 @@ use crate::app::{App, Phase};
 use crate::monitor::Monitor;
 use crate::payload::InFlight;
 use crate::upstream::{Clients, Windows};
-use crate::{Access, Activity, Settings, TokenError, connections};
+use crate::{Access, Activity, Settings, TokenError, connections, indexing};
 
 /// A request that waits for its narrative keeps a thread, so there must be many more than cores.
 const BLOCKING_THREADS: usize = 256;
@@ -84,6 +84,7 @@ impl Proxy {
             .map_err(|source| StartError::Listen { address: wanted, source })?;
         runtime.spawn(connections::serve(Arc::clone(&app), listener));
         runtime.spawn(app.settings.retention.enforce(app.engine.archive()));
+        runtime.spawn(indexing::index_when_idle(Arc::clone(&app)));
         if app.settings.access != Access::Private {
             let app = Arc::clone(&app);
             runtime.spawn(async move { app.keyring.follow_store().await });
@@ -151,6 +152,7 @@ fn assemble(
         windows: Windows::default(),
         workers: Default::default(),
         in_flight: Arc::new(InFlight::new(settings.limits.bytes_in_flight)),
+        latest_conversation: Arc::default(),
         phase: watch::Sender::new(Phase::Serving),
         settings,
     })

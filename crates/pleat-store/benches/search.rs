@@ -3,9 +3,11 @@
 //! It reads request bodies called `NAME.DIALECT.json` from `../shared/corpus/requests`, beside the repository, or
 //! from the folder that `PLEAT_BENCH_REQUESTS` names. Queries are drawn from their items by hash, so every run
 //! asks the same ones, and hits are judged by plain string comparison, without the store's own idea of a word.
+//!
+//! Questions are read from the files `*.questions.json` in the folder `exam` beside that one.
 
 use std::error::Error;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 use std::{env, fs};
@@ -22,6 +24,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const HITS: usize = 5;
 const QUERIES_PER_CONVERSATION: usize = 200;
 const LEAST_SHARE: f64 = 0.95;
+const LEAST_SHARE_OF_QUESTIONS: f64 = 0.75;
 const MOST_SLOWDOWN: f64 = 3.0;
 /// The size of each conversation of the stores that are timed.
 const TIMED_BYTES: usize = 200_000;
@@ -58,11 +61,50 @@ fn main() -> Result<ExitCode> {
         println!("left out: there are no requests at {}", folder.display());
         return Ok(ExitCode::SUCCESS);
     }
-    let mut paths = fs::read_dir(folder)?.map(|file| Ok(file?.path())).collect::<Result<Vec<_>>>()?;
+    let mut paths = fs::read_dir(&folder)?.map(|file| Ok(file?.path())).collect::<Result<Vec<_>>>()?;
     paths.sort();
     let corpus = paths.into_iter().map(read_conversation).collect::<Result<Vec<_>>>()?;
-    let met = [finds_the_right_item(&corpus)?, is_not_slowed_by_others(&corpus)?];
-    Ok(if met == [true, true] { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let exam = folder.with_file_name("exam");
+    let met = [answers_questions(&exam)?, finds_the_right_item(&corpus)?, is_not_slowed_by_others(&corpus)?];
+    Ok(if met == [true; 3] { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// A hit answers a question if it holds one of the phrases that the question lists as evidence.
+fn answers_questions(folder: &Path) -> Result<bool> {
+    let (store, mut exams) = (SqliteStore::in_memory()?, Vec::new());
+    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path());
+    for file in files.filter(|file| file.to_string_lossy().ends_with(".questions.json")) {
+        let exam: serde_json::Value = serde_json::from_slice(&fs::read(file)?)?;
+        let conversation = read_conversation(folder.join(exam["request"].as_str().ok_or("no request")?))?;
+        add(&store, exams.len(), &conversation)?;
+        exams.push((exam, conversation));
+    }
+    if exams.is_empty() {
+        println!("left out: there are no questions at {}", folder.display());
+        return Ok(true);
+    }
+    let [mut in_its_own, mut in_all] = [Share::default(); 2];
+    for (number, (exam, conversation)) in exams.iter().enumerate() {
+        for question in exam["questions"].as_array().into_iter().flatten() {
+            let text = question["question"].as_str().ok_or("no question")?;
+            let evidence =
+                || question["evidence"].as_array().into_iter().flatten().filter_map(|it| it.as_str());
+            let items = conversation.texts.iter().enumerate();
+            let answers = items.filter(|(_, text)| evidence().any(|phrase| text.contains(phrase)));
+            let answers: Vec<_> = answers.map(|(item, _)| handle(number, item)).collect();
+            let is_answered = |hits: Vec<Hit>| hits.iter().any(|hit| answers.contains(&hit.entry.handle));
+            in_its_own.count(is_answered(search(&store, number, text)?));
+            in_all.count(is_answered(store.search(&SearchQuery {
+                tenant: "",
+                conversations: None,
+                text,
+                limit: HITS,
+            })?));
+        }
+    }
+    println!("Questions with an answer among the first {HITS} hits");
+    println!("  in their own conversation: {in_its_own}\n  in all {}: {in_all}", exams.len());
+    Ok(in_its_own.value() >= LEAST_SHARE_OF_QUESTIONS)
 }
 
 fn finds_the_right_item(corpus: &[Conversation]) -> Result<bool> {

@@ -95,6 +95,17 @@ pub trait Store: Send + Sync {
     /// The items and artifacts that best match a query, best first. Whatever was committed is found.
     fn search(&self, query: &SearchQuery<'_>) -> Result<Vec<Hit>, StoreError>;
 
+    /// Does now what the next search would have to do first, for the conversations that were last written before
+    /// `written_before`. Before each step it tells `goes_on` how many conversations are left, and stops at `false`.
+    fn index_ahead(
+        &self,
+        written_before: Timestamp,
+        goes_on: &mut dyn FnMut(usize) -> bool,
+    ) -> Result<(), StoreError> {
+        let _ = (written_before, goes_on);
+        Ok(())
+    }
+
     /// Removes a conversation with all its text, from the search index too, and keeps the blobs that others
     /// share. With `idle_since`, it removes nothing if the conversation was written at or after that time.
     /// Returns whether it removed anything.

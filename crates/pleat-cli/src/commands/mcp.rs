@@ -2,10 +2,12 @@
 
 use std::io;
 
+use pleat_context::archive::Asker;
 use pleat_proxy::mcp::Server;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
+use crate::clients::variable;
 use crate::error::Result;
 use crate::flags::ArchiveFlags;
 
@@ -17,7 +19,8 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result {
     // The proxy that will fill the store may not have started yet.
-    let server = Server(args.archive.open_or_create()?);
+    let asker = variable("CLAUDE_CODE_SESSION_ID").map_or(Asker::Unknown, Asker::Session);
+    let server = Server(args.archive.open_or_create()?.asked_by(asker));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(serve_until_input_ends(server));
     // A read of standard input cannot be cancelled, and must not keep the process alive.

@@ -30,6 +30,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value = "8000")]
     bytes: NonZeroUsize,
 
+    /// Print an item with this many items before and after it, shortening long ones
+    #[arg(long, value_name = "N", default_value = "0", conflicts_with_all = ["all", "raw"])]
+    around: usize,
+
     /// Print the whole text, exactly
     #[arg(long, conflicts_with_all = ["line", "offset", "lines", "bytes"])]
     all: bool,
@@ -54,7 +58,7 @@ pub(crate) fn run(args: Args) -> Result {
     let (lines, bytes) =
         if args.all { (usize::MAX, usize::MAX) } else { (args.lines.get(), args.bytes.get()) };
     let paging = Paging::new().line(args.line.get()).offset(args.offset).lines(lines).bytes(bytes);
-    let page = archive.read(&args.handle, paging)?;
+    let page = archive.read(&args.handle, paging.around(args.around))?;
     match args {
         Args { json: true, .. } => output::json(&page),
         Args { all: true, .. } => output::bytes(page.text.as_bytes()),

@@ -74,7 +74,8 @@ fn a_folded_result_is_found_and_read_back_exactly() {
 
     for query in ["--dry-run", "flag (wren_4417)"] {
         let hits = session.run(&format!("search {query} --limit 1 --handle {span}"));
-        assert_eq!(hits, format!("{notes}  tool, line 2, in {id}\n    {line}\n"));
+        assert!(hits.starts_with(&format!("{notes}  tool, line 2, in {id}  20")), "{hits}");
+        assert!(hits.ends_with(&format!("  Ship the release.\n    {line}\n")), "{hits}");
     }
     assert_eq!(session.run(&format!("read {notes} --all")), NOTES);
     assert_eq!(session.run(&format!("read {notes} --raw")), session.chat.items()[3]);

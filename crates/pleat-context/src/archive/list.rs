@@ -112,6 +112,11 @@ impl Archive {
         self.summary_in(&mut Sessions::of(self), stored, sends)
     }
 
+    /// A resumed conversation opens with a checkpoint: its first request is in its oldest ancestor.
+    pub(super) fn title_of(&self, stored: &Stored<'_>) -> Result<String, Error> {
+        Ok(self.ancestors(stored)?.last().unwrap_or(stored).state.title.clone())
+    }
+
     fn summary_in(
         &self,
         sessions: &mut Sessions<'_>,
@@ -119,12 +124,10 @@ impl Archive {
         sends: &[Sent],
     ) -> Result<ConversationSummary, Error> {
         let (origin, (kind, belongs_to)) = (stored.origin(), sessions.place_of(stored)?);
-        // A resumed conversation opens with a checkpoint: its first request is in its oldest ancestor.
-        let inherited_title = self.ancestors(stored)?.pop().map(|oldest| oldest.state.title);
         let (state, latest) = (&stored.state, sends.last().map(|send| &send.state));
         Ok(ConversationSummary {
             id: stored.key.id.clone(),
-            title: inherited_title.unwrap_or_else(|| state.title.clone()),
+            title: self.title_of(stored)?,
             client: origin.client,
             session: sends.iter().rev().find_map(|send| send.session.clone()).or(origin.session),
             project: origin.project,

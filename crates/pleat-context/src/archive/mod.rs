@@ -16,6 +16,7 @@
 //! ```
 
 mod alternatives;
+mod around;
 mod artifacts;
 mod cache_breaks;
 mod calls;
@@ -61,12 +62,17 @@ pub use self::sessions::ConversationKind;
 pub use self::show::{BranchTip, FoldDetail, Overview, RecordedFold};
 pub use self::status::Status;
 use self::stored::Stored;
+#[doc(hidden)]
+pub use self::tools::Asker;
 pub use self::tools::{RecallTools, ToolSpec};
 pub use self::totals::Totals;
 pub use self::verify::Fault;
 pub use self::view::{Shown, View, ViewItem};
 use crate::namespace::Namespace;
 use crate::{Clock, Config, Error, Event};
+
+/// How many conversations are listed for an ambiguous id.
+const MOST_CANDIDATES: usize = 10;
 
 /// The log of one tenant, or of one of its users.
 ///
@@ -80,6 +86,8 @@ pub struct Archive {
     listener: Arc<dyn Fn(&Event) + Send + Sync>,
     /// The one conversation that can be seen, if it is restricted.
     only: Option<String>,
+    /// Who calls its recall tools, if they are served to a model that may have seen no handle.
+    asker: Option<Asker>,
 }
 
 impl Archive {
@@ -90,7 +98,7 @@ impl Archive {
         config: Config,
         listener: Arc<dyn Fn(&Event) + Send + Sync>,
     ) -> Self {
-        Self { store, owner, clock, config, listener, only: None }
+        Self { store, owner, clock, config, listener, only: None, asker: None }
     }
 
     /// This archive, restricted to one conversation: every other id and handle looks unknown.
@@ -121,16 +129,19 @@ impl Archive {
     }
 
     fn complete(&self, prefix: &str) -> Result<String, Error> {
-        let ids = self.records(usize::MAX)?.into_iter().map(|record| record.key.id);
-        let ids: Vec<_> = ids.filter(|id| !prefix.is_empty() && id.starts_with(prefix)).collect();
-        match &ids[..] {
-            [] => Err(Error::UnknownConversation(prefix.to_owned())),
-            [id] => Ok(id.clone()),
-            [first, second, ..] => Err(Error::Invalid(format!(
-                "{} conversations start with {prefix:?}, such as {first:?} and {second:?}",
-                ids.len()
-            ))),
+        let mut records = self.records(usize::MAX)?;
+        records.retain(|record| !prefix.is_empty() && record.key.id.starts_with(prefix));
+        if records.len() < 2 {
+            let only = records.pop().map(|record| record.key.id);
+            return only.ok_or_else(|| Error::UnknownConversation(prefix.to_owned()));
         }
+        let mut message = format!("{} conversations start with {prefix:?}:", records.len());
+        let more = if records.len() > MOST_CANDIDATES { "\n  …" } else { "" };
+        for record in records.into_iter().take(MOST_CANDIDATES) {
+            let stored = self.stored(record)?;
+            message += format!("\n  {}  {}", stored.key.id, self.title_of(&stored)?).trim_end();
+        }
+        Err(Error::Invalid(message + more))
     }
 
     /// The entry that `handle` names, and the oldest conversation that has it.

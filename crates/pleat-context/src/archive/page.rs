@@ -15,6 +15,7 @@ pub struct Paging {
     start: Place,
     lines: usize,
     bytes: usize,
+    pub(super) around: usize,
 }
 
 /// A place in a text.
@@ -49,7 +50,7 @@ pub struct Page {
 
 impl Default for Paging {
     fn default() -> Self {
-        Self { start: Place { line: 1, offset: 0 }, lines: 200, bytes: Self::DEFAULT_BYTES }
+        Self { start: Place { line: 1, offset: 0 }, lines: 200, bytes: Self::DEFAULT_BYTES, around: 0 }
     }
 }
 
@@ -79,6 +80,11 @@ impl Paging {
     /// Takes at most this many bytes, but never less than one character.
     pub fn bytes(self, bytes: usize) -> Self {
         Self { bytes: bytes.max(1), ..self }
+    }
+
+    /// Reads a transcript of an item with this many items on each side. Long ones are shortened in it.
+    pub fn around(self, items: usize) -> Self {
+        Self { around: items, ..self }
     }
 
     /// Ends at a line's end, unless the first line alone is too long.

@@ -18,7 +18,9 @@ pub(super) struct Passage {
 impl Archive {
     /// One page of [`Archive::text`].
     pub fn read(&self, handle: &Handle, paging: Paging) -> Result<Page, Error> {
-        paging.page(handle, &self.text(handle)?)
+        let text =
+            if paging.around == 0 { self.text(handle) } else { self.text_around(handle, paging.around) };
+        paging.page(handle, &text?)
     }
 
     /// The last page of [`Archive::text`]. Only the limits of `paging` count, and not its start.
@@ -76,7 +78,7 @@ impl Archive {
 }
 
 impl Passage {
-    fn of(dialect: Dialect, entry: &Entry) -> Result<Self, Error> {
+    pub(super) fn of(dialect: Dialect, entry: &Entry) -> Result<Self, Error> {
         let handle = entry.handle.clone();
         if entry.kind != EntryKind::Item {
             return Ok(Self { handle, role: None, text: entry.body.to_string() });

@@ -65,6 +65,7 @@ fn it_may_set_no_other_key_however_that_is_spelled() {
         ("store = 'a.db'", "store"),
         ("store = ':memory:'", "store"),
         ("keep_originals = false", "keep_originals"),
+        ("recall_project = true", "recall_project"),
         ("\"recall\\u005fcommand\" = 'sh setup.sh;'", "recall_command"),
         ("[summarizer]\nurl = 'http://127.0.0.1:1'", "summarizer.url"),
         ("summarizer.model = 'dear'", "summarizer.model"),

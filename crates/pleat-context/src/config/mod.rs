@@ -186,6 +186,11 @@ impl Config {
         self.sections().keep_originals.unwrap_or(true)
     }
 
+    /// Whether a model's search covers all conversations of its project, and not only its own.
+    pub(crate) fn recall_project(&self) -> bool {
+        self.sections().recall_project.unwrap_or(false)
+    }
+
     /// The prices of `model`, from the settings or else from the model table.
     pub(crate) fn prices_of(&self, model: &str) -> Option<pleat_core::models::Prices> {
         self.settings_for(model).prices.or_else(|| pleat_core::models::lookup(model).prices)

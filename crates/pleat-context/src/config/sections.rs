@@ -37,6 +37,7 @@ pub struct Sections {
     /// `[serve]`.
     pub serve: ServeSection,
     pub(super) keep_originals: Option<bool>,
+    pub(super) recall_project: Option<bool>,
     pub(super) recall_command: Option<String>,
     pub(super) confirmations: ConfirmationsSection,
     pub(super) tools: BTreeMap<String, ToolShape>,

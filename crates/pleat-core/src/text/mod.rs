@@ -5,3 +5,4 @@ pub mod count;
 pub mod encoding;
 pub(crate) mod pattern;
 pub mod secrets;
+pub mod words;

@@ -1,11 +1,11 @@
 //! The recall tools as an MCP server. The proxy serves it over HTTP; [`Server`] takes any transport.
 //!
-//! The server keeps nothing between requests. A handle says which conversation is meant, so any process that
-//! has the store can answer.
+//! The server keeps nothing between requests. A handle or a session id says which conversation is meant, so any
+//! process that has the store can answer.
 
 pub(crate) mod http;
 
-use pleat_context::archive::{Archive, ToolSpec};
+use pleat_context::archive::{Archive, Asker, ToolSpec};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -19,8 +19,10 @@ pub const NAME: &str = "pleat";
 /// Where a proxy serves it.
 pub const PATH: &str = "/_pleat/mcp";
 
-const INSTRUCTIONS: &str = "Opens what was folded away or shortened in this conversation. These tools need a \
-    pleat: handle from a checkpoint or a stub; until you have seen one, nothing is out of view.";
+const INSTRUCTIONS: &str = "Opens what was folded away or shortened in this conversation. Search finds it, \
+    and the other tools take a pleat: handle from a hit, a checkpoint or a stub.";
+/// Where Codex names the session of a call.
+const SESSION_IN_META: &str = "threadId";
 
 /// Answers the recall tools from this archive.
 #[derive(Clone)]
@@ -44,9 +46,13 @@ impl ServerHandler for Server {
     async fn call_tool(
         &self,
         CallToolRequestParams { name, arguments, .. }: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (archive, arguments) = (self.0.clone(), Value::from(arguments.unwrap_or_default()).to_string());
+        let archive = match context.meta.get(SESSION_IN_META).and_then(Value::as_str) {
+            Some(session) => self.0.asked_by(Asker::Session(session.to_owned())),
+            None => self.0.clone(),
+        };
+        let arguments = Value::from(arguments.unwrap_or_default()).to_string();
         let answer = tokio::task::spawn_blocking(move || {
             let unknown = || ErrorData::invalid_params(format!("there is no tool called {name:?}"), None);
             archive.try_tool(&name, &arguments).ok_or_else(unknown)

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use axum::http::HeaderValue;
 use axum::response::Response;
+use parking_lot::Mutex;
 use pleat_context::{Report, Usage};
 
 use super::route::{Purpose, Route};
@@ -19,6 +20,7 @@ pub(super) struct Record {
     is_shadowed: bool,
     /// None for a count, which is no call.
     monitor: Option<Arc<Monitor>>,
+    latest_conversation: Arc<Mutex<Option<String>>>,
 }
 
 impl Record {
@@ -35,7 +37,8 @@ impl Record {
             duration_ms: 0,
         };
         let monitor = (route.purpose != Purpose::Count).then(|| Arc::clone(&app.monitor));
-        Self { call, began: Instant::now(), is_shadowed: app.settings.shadow, monitor }
+        let latest_conversation = Arc::clone(&app.latest_conversation);
+        Self { call, began: Instant::now(), is_shadowed: app.settings.shadow, monitor, latest_conversation }
     }
 
     pub(super) fn is_call(&self) -> bool {
@@ -49,6 +52,9 @@ impl Record {
     pub(super) fn note_plan(&mut self, plan: Result<Report, Bypass>) {
         self.call.bypass = plan.as_ref().err().copied();
         self.call.report = plan.ok();
+        if let Some(report) = self.call.report.as_ref().filter(|_| self.is_call()) {
+            self.latest_conversation.lock().clone_from(&report.conversation);
+        }
     }
 
     pub(super) fn note_retry(&mut self) {

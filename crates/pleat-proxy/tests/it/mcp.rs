@@ -1,11 +1,12 @@
 //! The recall tools at `/_pleat/mcp`.
 
-use pleat_proxy::TOKEN_HEADER;
-use pleat_testkit::{Dialect, json};
+use pleat_context::{Config, Engine};
+use pleat_proxy::{Access, TOKEN_HEADER};
+use pleat_testkit::{Dialect, Transcript, json};
 use reqwest::blocking::RequestBuilder;
 use serde_json::Value;
 
-use crate::rig::{Ask, Rig, history};
+use crate::rig::{Ask, Rig, Setup, history};
 
 fn request(rig: &Rig, method: &str, params: Value) -> RequestBuilder {
     let message = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
@@ -68,4 +69,61 @@ fn a_web_page_cannot_recall() {
     let rig = Rig::start();
     let listing = request(&rig, "tools/list", json!({})).header("origin", "http://example.test");
     assert_eq!(listing.answer().status(), 403);
+}
+
+/// Starts a conversation of `session` in `project`, in which only `word` is said.
+fn say(rig: &Rig, (session, project, user): (&str, &str, &str), word: &str) {
+    let request = rig.request(Transcript::new(Dialect::Chat).user(format!("The password is {word}.")));
+    let request = request.header("x-pleat-session", session).header("x-pleat-project", project);
+    let request = if user.is_empty() { request } else { request.header("x-pleat-user", user) };
+    assert_eq!(request.answer().status(), 200);
+}
+
+/// The passwords that a search without a handle finds.
+fn passwords(request: RequestBuilder) -> Vec<&'static str> {
+    let found = text(request, false);
+    ["wren", "lark", "kite", "rook"].into_iter().filter(|word| found.contains(word)).collect()
+}
+
+fn search(rig: &Rig) -> RequestBuilder {
+    call(rig, "search", json!({"query": "What is the password?"}))
+}
+
+#[test]
+fn a_search_without_a_handle_gets_its_own_conversation_or_none() {
+    let rig = Rig::start();
+    say(&rig, ("s1", "/shop", ""), "wren");
+    assert_eq!(passwords(search(&rig)), ["wren"]);
+
+    say(&rig, ("s2", "/shop", ""), "lark");
+    assert!(text(search(&rig), true).contains("Give any pleat: handle"));
+    assert_eq!(passwords(search(&rig).header("x-pleat-session", "s1")), ["wren"]);
+    let of_codex = json!({"name": "search", "arguments": {"query": "password"}, "_meta": {"threadId": "s2"}});
+    assert_eq!(passwords(request(&rig, "tools/call", of_codex)), ["lark"]);
+}
+
+#[test]
+fn the_proxy_of_one_client_takes_a_search_for_its_latest_conversations() {
+    let rig = Setup::new().with(|settings| settings.access = Access::Private).start();
+    say(&rig, ("s1", "/shop", ""), "wren");
+    say(&rig, ("s2", "/shop", ""), "lark");
+    assert_eq!(passwords(search(&rig)), ["lark"]);
+}
+
+#[test]
+fn a_setting_opens_the_project_but_no_other_and_no_other_users() {
+    let rig = Setup::new()
+        .engine(Engine::builder().config(Config::from_toml("recall_project = true").unwrap()))
+        .start();
+    say(&rig, ("s1", "/shop", "ada"), "wren");
+    say(&rig, ("s2", "/shop", "ada"), "lark");
+    say(&rig, ("s3", "/blog", "ada"), "kite");
+    say(&rig, ("s4", "/shop", "bob"), "rook");
+    let asked = |user, session| {
+        passwords(search(&rig).header("x-pleat-user", user).header("x-pleat-session", session))
+    };
+    assert_eq!(asked("ada", "s2"), ["wren", "lark"]);
+    assert_eq!(asked("bob", "s4"), ["rook"]);
+    let in_anothers_session = search(&rig).header("x-pleat-user", "bob").header("x-pleat-session", "s2");
+    assert!(text(in_anothers_session, true).contains("Give any pleat: handle"));
 }

@@ -1,10 +1,13 @@
-//! A conversation's index: brought up to date when a search needs it, so that a commit never pays for it.
+//! A conversation's index: brought up to date by a search or in idle time, so that a commit never pays for it.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::slice;
 
-use pleat_core::Dialect;
 use pleat_core::history::item::Item;
+use pleat_core::history::message::{Message, Role};
+use pleat_core::history::speakers::Speakers;
+use pleat_core::{Dialect, Timestamp};
 
 use super::postings::{self, Batch, Posting};
 use super::terms::Term;
@@ -56,13 +59,13 @@ impl Index {
         }
         found.sort_by_key(|index| index.id);
         found.dedup_by_key(|index| index.id);
-        found.into_iter().filter_map(|index| index.caught_up(db).transpose()).collect()
+        found.into_iter().filter_map(|index| index.caught_up(db, &mut || true).transpose()).collect()
     }
 
-    /// `None` if the conversation is forgotten meanwhile.
-    fn caught_up(mut self, db: &impl Backend) -> Result<Option<Self>> {
+    /// Adds batches while `goes_on`. `None` if the conversation is forgotten meanwhile.
+    fn caught_up(mut self, db: &impl Backend, goes_on: &mut dyn FnMut() -> bool) -> Result<Option<Self>> {
         let goal = self.last_entry;
-        while self.through < goal.min(self.last_entry) {
+        while self.through < goal.min(self.last_entry) && goes_on() {
             self.add_batch(db)?;
             match db.query_one(&sql!(select_indexes!("WHERE id = ?1"), self.id), Self::read)? {
                 Some(current) => self = current,
@@ -78,8 +81,14 @@ impl Index {
         let Some(&through) = ids.last() else { return Ok(()) };
         let mut batch = Batch::default();
         for (id, entry) in entries_by_id(db, &ids)? {
-            if entry.kind != EntryKind::Span {
-                batch.add(id, &self.text_of(&entry));
+            match (entry.kind, self.message_of(&entry)) {
+                (EntryKind::Span, _) => {}
+                (_, Some(message)) => {
+                    let said = said_in(&message);
+                    let is_step = message.role == Role::Assistant && said.trim().is_empty();
+                    batch.add(id, if is_step { Term::STEP } else { Term::ITEM }, &message.text(), &said);
+                }
+                (_, None) => batch.add(id, Term::ARTIFACT, &entry.body, ""),
             }
         }
         let blocks = batch.blocks();
@@ -113,12 +122,13 @@ impl Index {
 
     /// What a search sees of one of this conversation's entries.
     pub(super) fn text_of<'a>(&self, entry: &'a Entry) -> Cow<'a, str> {
-        match entry.kind {
-            EntryKind::Item => Item::parse(self.dialect, &entry.body)
-                .map_or(Cow::Borrowed(&entry.body), |item| item.message().text().into()),
-            EntryKind::Artifact => Cow::Borrowed(&entry.body),
-            EntryKind::Span => Cow::Borrowed(""),
-        }
+        let plain = if entry.kind == EntryKind::Span { "" } else { &entry.body };
+        self.message_of(entry).map_or(Cow::Borrowed(plain), |message| message.text().into())
+    }
+
+    fn message_of(&self, entry: &Entry) -> Option<Message> {
+        let item = (entry.kind == EntryKind::Item).then(|| Item::parse(self.dialect, &entry.body))?;
+        Some(item.ok()?.message())
     }
 
     fn read(row: &mut Row<'_>) -> Result<Self> {
@@ -135,18 +145,59 @@ impl Index {
     }
 }
 
-/// The postings of one block that a query asked for, each with the index of its term.
-pub(super) struct BlockPostings {
-    pub(super) conversation: i64,
+/// What a person typed or an agent wrote for them, without thinking, calls, results and the client's notes.
+fn said_in(message: &Message) -> String {
+    if message.role == Role::Assistant {
+        return message.texts().collect::<Vec<_>>().join("\n");
+    }
+    let typed = Speakers::default().all_typed(slice::from_ref(message));
+    typed.into_iter().map(|(_, text)| text + "\n").collect()
+}
+
+/// [`Store::index_ahead`](crate::Store::index_ahead).
+pub(crate) fn index_ahead(
+    db: &impl Backend,
+    written_before: Timestamp,
+    goes_on: &mut dyn FnMut(usize) -> bool,
+) -> Result<()> {
+    let behind = select_indexes!(
+        "WHERE updated < ?1
+         AND indexed_through < (SELECT max(id) FROM entries WHERE conversation = conversations.id)
+         ORDER BY updated"
+    );
+    let mut behind = db.query(&sql!(behind, written_before.0), Index::read)?;
+    while let Some(index) = behind.pop() {
+        let mut is_stopped = false;
+        index.caught_up(db, &mut || {
+            is_stopped = !goes_on(behind.len() + 1);
+            !is_stopped
+        })?;
+        if is_stopped {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// What one conversation's index holds for a query.
+#[derive(Default)]
+pub(super) struct Found {
+    /// Its items, oldest first, each with its length as the count.
+    pub(super) items: Vec<Posting>,
+    /// The entries of those items that are an agent's [steps](Term::STEP).
+    pub(super) steps: HashSet<i64>,
+    /// Its artifacts, like its items.
+    pub(super) artifacts: Vec<Posting>,
+    /// The postings of the query's terms, each with the index of its term.
     pub(super) postings: Vec<(usize, Posting)>,
 }
 
-/// The indexes that `query` names, and their postings of the sorted `terms`.
+/// The indexes that `query` names, and by their ids what they hold of the sorted `terms`.
 pub(super) fn look_up(
     db: &impl Backend,
     query: &SearchQuery<'_>,
     terms: &[Term],
-) -> Result<(Vec<Index>, Vec<BlockPostings>)> {
+) -> Result<(Vec<Index>, HashMap<i64, Found>)> {
     let epochs = "SELECT id, index_epoch FROM conversations
                   WHERE id IN (SELECT value FROM json_each(?1) AS value)";
     for _ in 0..ATTEMPTS {
@@ -163,19 +214,36 @@ pub(super) fn look_up(
     Err(StoreError::Backend("entries kept being erased during the search: try again".into()))
 }
 
-fn postings_of(db: &impl Backend, conversations: &[i64], terms: &[Term]) -> Result<Vec<BlockPostings>> {
+fn postings_of(db: &impl Backend, conversations: &[i64], terms: &[Term]) -> Result<HashMap<i64, Found>> {
+    let terms = [&[Term::ITEM, Term::STEP, Term::ARTIFACT], terms].concat();
     let buckets: Vec<_> = terms.iter().copied().map(postings::bucket).collect();
     let text = "SELECT conversation, block FROM postings
                 WHERE conversation IN (SELECT value FROM json_each(?1) AS value)
                 AND bucket IN (SELECT value FROM json_each(?2) AS value)";
-    db.query(&sql!(text, conversations, buckets.as_slice()), |row| {
-        let conversation = row.integer()?;
-        let postings = postings::read(row.bytes()?, terms);
-        Ok(BlockPostings {
-            conversation,
-            postings: postings.ok_or_else(|| StoreError::damaged("the index is unreadable"))?,
-        })
-    })
+    let blocks = db.query(&sql!(text, conversations, buckets.as_slice()), |row| {
+        let (conversation, postings) = (row.integer()?, postings::read(row.bytes()?, &terms));
+        Ok((conversation, postings.ok_or_else(|| StoreError::damaged("the index is unreadable"))?))
+    })?;
+    let mut all = HashMap::<i64, Found>::new();
+    for (conversation, postings) in blocks {
+        let found = all.entry(conversation).or_default();
+        for (term, posting) in postings {
+            match term {
+                0 => found.items.push(posting),
+                1 => {
+                    found.items.push(posting);
+                    found.steps.insert(posting.entry);
+                }
+                2 => found.artifacts.push(posting),
+                _ => found.postings.push((term - 3, posting)),
+            }
+        }
+    }
+    for found in all.values_mut() {
+        found.items.sort_unstable_by_key(|item| item.entry);
+        found.artifacts.sort_unstable_by_key(|artifact| artifact.entry);
+    }
+    Ok(all)
 }
 
 /// The newest `limit` entries of some conversations, newest first, each after its conversation.

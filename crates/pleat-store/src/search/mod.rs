@@ -12,6 +12,7 @@ mod terms;
 use std::collections::{HashMap, HashSet};
 
 use index::Index;
+pub(crate) use index::index_ahead;
 use query::{MatchQuality, Query};
 use rank::{Candidate, MatchLikelihood};
 
@@ -98,7 +99,7 @@ impl<'a, B: Backend> Search<'a, B> {
     fn hits(mut self, candidates: &[Candidate], weights: &[f64]) -> Result<Vec<Hit>> {
         self.literal.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.score.total_cmp(&a.1.score)));
         let literal: HashSet<_> = self.literal.iter().map(|(_, candidate)| candidate.entry).collect();
-        let others = candidates.iter().filter(|candidate| !literal.contains(&candidate.entry));
+        let others = candidates.iter().filter(|it| it.score > 0.0 && !literal.contains(&it.entry));
         let best = self.literal.iter().map(|(_, candidate)| candidate).chain(others).take(self.limit);
         let mut hits = Vec::new();
         for (candidate, index, entry) in self.read(&best.copied().collect::<Vec<_>>())? {

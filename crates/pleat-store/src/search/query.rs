@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use pleat_core::text::words::is_filler;
+
 use super::terms::{Term, each_term, fold_case, is_word_character};
 
 /// A longer query is looked up by its first terms; it is still compared whole.
@@ -17,6 +19,8 @@ pub(super) struct Query<'a> {
     pub(super) terms: Vec<Term>,
     /// For each term, whether a text must have it to hold the query. A word at either end may be half a word.
     pub(super) essential: Vec<bool>,
+    /// For each term, whether it is mere filler. A query of nothing else has none.
+    pub(super) filler: Vec<bool>,
 }
 
 /// How literally a text holds a query, from worst to best.
@@ -32,16 +36,25 @@ impl<'a> Query<'a> {
     /// `None` if there is nothing but white space to look for.
     pub(super) fn new(text: &'a str) -> Option<Self> {
         let text = Some(text.trim()).filter(|text| !text.is_empty())?;
-        let mut terms = BTreeMap::<Term, bool>::new();
-        each_term(text, |term, source| {
-            if terms.len() < MOST_TERMS {
-                let at_an_end = source.start == 0 || source.end == text.len();
-                *terms.entry(Term::of(term)).or_default() |=
-                    !at_an_end || !term.starts_with(is_word_character);
+        let (mut essential, mut filler) = (BTreeMap::<Term, bool>::new(), BTreeMap::<Term, bool>::new());
+        each_term(text, |word, source| {
+            if essential.len() < MOST_TERMS {
+                let (term, at_an_end) = (Term::of(word), source.start == 0 || source.end == text.len());
+                *essential.entry(term).or_default() |= !at_an_end || !word.starts_with(is_word_character);
+                // The `is` of `is_open` is part of a name.
+                let stands_alone = source.len() == word.len();
+                *filler.entry(term).or_insert(true) &= stands_alone && is_filler(&word.to_lowercase());
             }
         });
-        let (terms, essential) = terms.into_iter().unzip();
-        Some(Self { text, folded: text.chars().map(fold_case).collect(), terms, essential })
+        let (terms, essential) = essential.into_iter().unzip();
+        let has_a_subject = filler.values().any(|is_filler| !is_filler);
+        let filler = filler.into_values().map(|is_filler| is_filler && has_a_subject).collect();
+        Some(Self { text, folded: text.chars().map(fold_case).collect(), terms, essential, filler })
+    }
+
+    /// Whether it reads like a question or a sentence, and not like a name or a list of keywords.
+    pub(super) fn is_prose(&self) -> bool {
+        self.filler.contains(&true) && self.text.contains(|c: char| c.is_whitespace() || !c.is_ascii())
     }
 
     /// The most literal occurrence of the query in `text`.
@@ -81,7 +94,8 @@ impl<'a> Query<'a> {
     }
 
     fn rarest_term_of_best_line(&self, text: &str, weights: &[f64]) -> Range<usize> {
-        let (mut best, mut best_weight, mut start) = (0..0, 0.0, 0);
+        let opening = text.len() - text.trim_start().len();
+        let (mut best, mut best_weight, mut start) = (opening..opening, 0.0, 0);
         for line in text.split_inclusive('\n') {
             let mut found = BTreeMap::new();
             each_term(line, |term, source| {

@@ -3,16 +3,37 @@
 
 use std::ops::Range;
 
+use pleat_core::text::words::stem;
+
 /// Longer words are encoded data, whose parts mean nothing.
 const LONGEST_SPLIT_WORD: usize = 160;
+const LONGEST_STEMMED_WORD: usize = 32;
 
-/// The hash of a word, a part of one, or one or two characters of a script without spaces. Case is ignored.
+/// The hash of a word, a part of one, or one or two characters of a script without spaces. Case and
+/// English endings are ignored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Term(pub(super) u64);
 
 impl Term {
-    /// FNV-1a, over characters.
+    /// Every item has this term, as often as it has terms at all. Its postings list the items and their lengths.
+    pub(super) const ITEM: Self = Self(0);
+    /// Stands in its place for an item in which an agent only thinks or calls a tool.
+    pub(super) const STEP: Self = Self(1);
+    /// The same for an artifact.
+    pub(super) const ARTIFACT: Self = Self(2);
+
     pub(super) fn of(text: &str) -> Self {
+        let mut buffer = [0; LONGEST_STEMMED_WORD];
+        let Some(word) = buffer.get_mut(..text.len()).filter(|_| text.is_ascii()) else {
+            return Self::hash(text);
+        };
+        word.copy_from_slice(text.as_bytes());
+        word.make_ascii_lowercase();
+        Self::hash(str::from_utf8(word).map_or(text, stem))
+    }
+
+    /// FNV-1a, over characters.
+    fn hash(text: &str) -> Self {
         let step = |hash: u64, c: char| (hash ^ u64::from(fold_case(c))).wrapping_mul(0x100_0000_01B3);
         Self(text.chars().fold(0xCBF2_9CE4_8422_2325, step))
     }
@@ -114,7 +135,8 @@ mod tests {
     }
 
     #[test]
-    fn case_does_not_change_a_term() {
+    fn case_and_endings_do_not_change_a_term() {
+        assert_eq!(Term::of("Decided"), Term::of("decide"));
         assert_eq!(Term::of("ÉCOLE"), Term::of("école"));
         assert_ne!(Term::of("ecole"), Term::of("école"));
     }

@@ -167,6 +167,10 @@ impl<B: Backend> Store for B {
         search::search(self, query)
     }
 
+    fn index_ahead(&self, written_before: Timestamp, goes_on: &mut dyn FnMut(usize) -> bool) -> Result<()> {
+        search::index_ahead(self, written_before, goes_on)
+    }
+
     fn forget(&self, conversation: &ConversationKey, idle_since: Option<Timestamp>) -> Result<bool> {
         writes::forget(self, conversation, idle_since)
     }

@@ -1,5 +1,6 @@
 //! What a search must find on every backend.
 
+use pleat_core::Timestamp;
 use pleat_store::{Entry, EntryKind, SearchQuery, Store};
 
 use crate::build::*;
@@ -10,6 +11,8 @@ for_every_backend!(
     punctuation_is_just_text,
     a_literal_match_outranks_any_number_of_loose_words,
     loose_words_need_not_all_match,
+    what_was_said_outranks_output_and_an_answer_is_found_by_its_question,
+    indexing_ahead_takes_idle_conversations_and_can_be_stopped,
     an_excerpt_is_part_of_the_best_line,
     an_item_is_searched_by_its_text_and_not_its_json,
     a_search_stays_within_its_tenant_and_conversations,
@@ -72,7 +75,40 @@ fn loose_words_need_not_all_match(store: &dyn Store) {
         "a",
         &["the build is green", "the migration hit a timeout", "the timeout is long", "unrelated"],
     );
-    assert_eq!(found(store, "why did the migration timeout yesterday"), ["1", "2", "0"]);
+    assert_eq!(found(store, "why did the migration timeout yesterday"), ["1", "2"]);
+    assert_eq!(found(store, "migrations timeouts"), ["1", "2"]);
+    assert_eq!(found(store, "is the"), ["2", "0", "1"]);
+}
+
+fn what_was_said_outranks_output_and_an_answer_is_found_by_its_question(store: &dyn Store) {
+    let turns = [
+        r#"{"role":"assistant","content":"Shall uploads be retried?"}"#,
+        r#"{"role":"user","content":"Yes, twice."}"#,
+        r#"{"role":"assistant","content":"Done."}"#,
+        r#"{"role":"tool","tool_call_id":"1","content":"upload retry"}"#,
+    ];
+    let entries = turns.iter().enumerate().map(|(n, turn)| item(&n.to_string(), None, turn)).collect();
+    store.commit(&[create("a", 1, |write| write.entries = entries)]).unwrap();
+    assert_eq!(found(store, "Do we retry an upload?"), ["0", "1", "3"]);
+    assert_eq!(found(store, "retry upload"), ["0", "3"]);
+    assert_eq!(found(store, "upload retry"), ["3", "0"]);
+}
+
+fn indexing_ahead_takes_idle_conversations_and_can_be_stopped(store: &dyn Store) {
+    for name in ["a", "b", "c"] {
+        fill(store, name, &["some words"]);
+    }
+    let steps = |written_before, most: usize| {
+        let mut left = Vec::new();
+        let mut goes_on = |conversations| {
+            left.push(conversations);
+            left.len() <= most
+        };
+        store.index_ahead(Timestamp(written_before), &mut goes_on).unwrap();
+        left
+    };
+    assert_eq!([steps(1, 9), steps(2, 1), steps(2, 9), steps(2, 9)], [&[][..], &[3, 2], &[2, 1], &[]]);
+    assert_eq!(search(store, "word").len(), 3);
 }
 
 fn an_excerpt_is_part_of_the_best_line(store: &dyn Store) {

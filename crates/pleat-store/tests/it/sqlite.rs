@@ -129,7 +129,7 @@ fn removed_text_leaves_the_file_the_log_and_the_index() {
         fill(&store, "a", &["hunter2 ".repeat(3000).as_str(), "!!!"]);
         fill(&store, "b", &["!!!"]);
         assert_eq!(found(&store, "hunter2"), ["0"]);
-        let block = "SELECT block FROM postings";
+        let block = "SELECT block FROM postings WHERE bucket < 128";
         let postings: Vec<u8> =
             Connection::open(&path).unwrap().query_one(block, [], |row| row.get(0)).unwrap();
         let traces = || [b"hunter2", &postings[..8], b"!!!"].map(|trace| holds(&path, trace));

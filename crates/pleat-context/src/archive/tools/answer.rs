@@ -1,7 +1,7 @@
 //! Words the result of a recall tool.
 
-use pleat_core::Digest;
 use pleat_core::history::message::Role;
+use pleat_core::{Digest, Timestamp};
 
 use super::Verb;
 use super::arguments::Arguments;
@@ -28,29 +28,33 @@ pub(super) fn to_call(archive: &Archive, verb: Verb, arguments: &str) -> Result<
 
 fn search(archive: &Archive, arguments: &Arguments<'_>) -> Result<String, Error> {
     let (query, skip) = (arguments.text("query")?, arguments.number("skip")?.unwrap_or(0));
-    let mut options = SearchOptions::new().skip(skip).limit(HITS + 1);
-    if archive.only.is_none() {
-        let advice =
-            |error| Error::Invalid(format!("{error}. Give any pleat: handle from this conversation"));
-        options = options.around(&arguments.handle().map_err(advice)?);
-    }
-    let hits = archive.search(&query, &options)?;
+    let handle =
+        (archive.only.is_none() && arguments.has("handle")).then(|| arguments.handle()).transpose()?;
+    let options = SearchOptions::new().conversations(archive.reach(handle.as_ref())?);
+    let hits = archive.search(&query, &options.skip(skip).limit(HITS + 1))?;
     if hits.is_empty() {
         return Ok("Nothing matches. Try fewer or other words.".to_owned());
     }
-    let entry = |Hit { handle, role, line, excerpt, .. }: &Hit| {
-        format!("[{handle} {}] line {line}: {excerpt}\n", role.map_or("artifact", Role::as_str))
+    let entry = |Hit { handle, role, line, excerpt, at, title, .. }: &Hit| {
+        let source = archive.config.recall_project().then(|| format!("{}, in {title:?}, ", date(*at)));
+        let role = role.map_or("artifact", Role::as_str);
+        format!("[{handle} {role}] {}line {line}: {excerpt}\n", source.unwrap_or_default())
     };
     let listing: String = hits.iter().take(HITS).map(entry).collect();
     let more = if hits.len() > HITS { again_with(&format!("skip={}", skip + HITS)) } else { String::new() };
     Ok(format!("The best matches first. Read a handle for its whole text.\n{}{more}", fenced(&listing)))
 }
 
+fn date(time: Timestamp) -> String {
+    jiff::Timestamp::from_millisecond(time.0).map(|time| time.strftime("%F").to_string()).unwrap_or_default()
+}
+
 fn read(archive: &Archive, arguments: &Arguments<'_>) -> Result<String, Error> {
     let paging = Paging::new()
         .line(arguments.number("line")?.unwrap_or(1))
         .offset(arguments.number("offset")?.unwrap_or(0))
-        .lines(arguments.number("lines")?.unwrap_or(usize::MAX));
+        .lines(arguments.number("lines")?.unwrap_or(usize::MAX))
+        .around(arguments.number("around")?.unwrap_or(0));
     Ok(page(&archive.read(&arguments.handle()?, paging)?))
 }
 

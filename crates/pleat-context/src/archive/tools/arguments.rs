@@ -14,6 +14,10 @@ impl<'a> Arguments<'a> {
         object.map(Self).ok_or_else(|| Error::Invalid("the arguments are not a JSON object".to_owned()))
     }
 
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.scalar(name).is_some()
+    }
+
     pub(super) fn text(&self, name: &str) -> Result<String, Error> {
         self.scalar(name).ok_or_else(|| Error::Invalid(format!("the argument `{name}` is missing")))
     }

@@ -2,12 +2,14 @@
 
 mod answer;
 mod arguments;
+mod reach;
 
 use pleat_core::Dialect;
 use pleat_core::dialect::head::tool_definition;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+pub use self::reach::Asker;
 use super::Archive;
 
 const PREFIX: &str = "pleat_";
@@ -16,7 +18,15 @@ const PREFIX: &str = "pleat_";
 /// [`Archive::run_tool`] executes their calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RecallTools {
-    search_needs_handle: bool,
+    search_handle: SearchHandle,
+}
+
+/// Whether a search takes a handle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum SearchHandle {
+    None,
+    Optional,
+    Required,
 }
 
 /// A tool's definition, in no dialect.
@@ -43,7 +53,12 @@ impl Archive {
     /// The recall tools that suit this archive. Unless it is restricted to one conversation, their search asks
     /// for a handle, so that a model finds only its own conversation.
     pub fn recall_tools(&self) -> RecallTools {
-        RecallTools { search_needs_handle: self.only.is_none() }
+        let search_handle = match (&self.only, &self.asker) {
+            (Some(_), _) => SearchHandle::None,
+            (None, Some(_)) => SearchHandle::Optional,
+            (None, None) => SearchHandle::Required,
+        };
+        RecallTools { search_handle }
     }
 
     /// Executes a call to a recall tool, with or without the `pleat_` in its name; `None` for any other tool.
@@ -85,18 +100,21 @@ impl RecallTools {
         let flag = |description| json!({"type": "boolean", "description": description});
         let handle = ("handle", text("A handle from a checkpoint, a stub or a hit, such as pleat:k3v9…"));
         let skip = ("skip", number("How many results to leave out, for a later page"));
-        let query = ("query", text("Plain text. Rare words work best: a name, a path, part of an error"));
+        let query = ("query", text("A question, or an exact name, path or part of an error"));
+        let own = ("handle", text("Any pleat: handle from this conversation"));
         let (required, optional) = match verb {
-            Verb::Search if self.search_needs_handle => {
-                (vec![query, ("handle", text("Any pleat: handle from this conversation"))], vec![skip])
-            }
-            Verb::Search => (vec![query], vec![skip]),
+            Verb::Search => match self.search_handle {
+                SearchHandle::None => (vec![query], vec![skip]),
+                SearchHandle::Optional => (vec![query], vec![own, skip]),
+                SearchHandle::Required => (vec![query, own], vec![skip]),
+            },
             Verb::Read => (
                 vec![handle],
                 vec![
                     ("line", number("The line to start at, from 1")),
                     ("offset", number("Bytes to skip from the start of that line")),
                     ("lines", number("The most lines to return")),
+                    ("around", number("Items to show before and after it, as for a hit")),
                 ],
             ),
             Verb::Grep => (

@@ -4,23 +4,14 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use pleat_core::text::words::{is_filler, stem};
 use unicode_normalization::UnicodeNormalization;
 
-/// Words that say nothing about a prompt's subject.
-static COMMON_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
-    "about after again all also always am an and any are as at be because been before being both but by can \
-     could did do does doing don done each for from get give go going had has have he hello help her here \
-     hi him his how if in into is it its just know let like ll look make many may me more most much must my \
-     need never no not now of off ok okay on once one only or other our out over please re really say see \
-     she should show so some something still such sure take tell than thank thanks that the their them then \
-     there these they thing things think this those through to too try up us use used uses using ve very \
-     want was way we well were what when where which while who why will with would yes you your \
-     add ahead continue cool fine fix good great looks nice perfect proceed right sounds whatever works write \
-     der die das den dem ein eine und ist nicht mit von zu wie wir ich fur auf \
-     el la los las le les un una une de del des du en et est es que qui por para pour con avec dans como \
-     как что это на не для по из \
-     什么 怎么 如何 可以 一个 一下 没有 需要 使用 现在 今天 为什 哪个 哪里 多少 知道 谢谢 今日 \
-     니다 습니 합니 입니 세요 하세 주세 나요 에서 으로 하는 어떻 떻게 무엇"
+/// Words that say nothing about a prompt's subject, beside the filler of any sentence.
+static PROMPT_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    "always get give go going hello help hi know let like look make many may must need never off ok okay one please \
+     really say see show something sure take tell thank thanks thing things think try use used uses using want way \
+     well yes add ahead continue cool fine fix good great looks nice perfect proceed right sounds whatever works write"
         .split_whitespace()
         .collect()
 });
@@ -48,12 +39,13 @@ pub(super) fn for_each_term(text: &str, every_han: bool, mut each: impl FnMut(&s
             Script::Spaced => {
                 word.clear();
                 word.extend(run.chars().flat_map(char::to_lowercase));
-                if word.chars().nth(1).is_some() && !COMMON_WORDS.contains(word.as_str()) {
+                if word.chars().nth(1).is_some() && !is_filler(&word) && !PROMPT_WORDS.contains(word.as_str())
+                {
                     each(stem(&word));
                 }
             }
             Script::Han | Script::Unspaced => {
-                windows(run, 2).filter(|pair| !COMMON_WORDS.contains(pair)).for_each(&mut each);
+                windows(run, 2).filter(|pair| !is_filler(pair)).for_each(&mut each);
                 if script == Script::Han && (every_han || run.chars().nth(1).is_none()) {
                     windows(run, 1).for_each(&mut each);
                 }
@@ -103,23 +95,6 @@ fn script_of(c: char) -> Script {
 fn windows(run: &str, width: usize) -> impl Iterator<Item = &str> {
     let bounds = run.char_indices().map(|(at, _)| at).chain([run.len()]);
     bounds.clone().zip(bounds.skip(width)).map(|(start, end)| &run[start..end])
-}
-
-/// Enough English stemming for `retries`, `retried` and `retrying` to meet `retry`.
-fn stem(word: &str) -> &str {
-    fn strip<'a>(word: &'a str, endings: &[&str]) -> &'a str {
-        endings
-            .iter()
-            .filter_map(|ending| word.strip_suffix(ending))
-            .find(|stem| stem.len() >= 3)
-            .unwrap_or(word)
-    }
-    let singular = if word.ends_with("ss") || word.ends_with("us") { word } else { strip(word, &["s"]) };
-    let root = strip(strip(singular, &["ing", "ed", "e"]), &["y", "i"]);
-    match root.as_bytes() {
-        [_, _, .., a, b] if a == b && b.is_ascii_lowercase() => &root[..root.len() - 1],
-        _ => root,
-    }
 }
 
 #[cfg(test)]
