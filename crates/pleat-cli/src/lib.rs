@@ -8,6 +8,7 @@ mod clients;
 mod commands;
 mod error;
 mod flags;
+mod importer;
 mod installation;
 mod layout;
 mod output;

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
+use indicatif::{ProgressBar, ProgressStyle};
 use pleat_context::Timestamp;
 use serde::Serialize;
 
@@ -44,6 +45,12 @@ pub(crate) fn note(text: impl Display) {
 
 pub(crate) fn warn(text: impl Display) {
     note(format_args!("warning: {text}"));
+}
+
+/// A bar on standard error, if that is a terminal.
+pub(crate) fn progress_bar(length: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} {bar:30} {percent:>3}% {wide_msg}");
+    ProgressBar::new(length as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
 /// What to call an input in a message.

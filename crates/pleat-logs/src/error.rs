@@ -18,6 +18,12 @@ pub enum InputError {
     /// The operating system refused.
     #[error("{0}")]
     Io(#[from] io::Error),
+    /// The path names a database of sessions, and not one of them.
+    #[error("this is OpenCode's database: add /SESSION_ID to its path to name a session in it")]
+    Database,
+    /// A session cannot be read from its database.
+    #[error("this session cannot be read from OpenCode's database: {0}")]
+    Session(#[from] rusqlite::Error),
     /// The path names a folder.
     #[error("this is a folder, not a file")]
     Folder,
@@ -120,7 +126,7 @@ impl Diagnostic for InputError {
         match self {
             Self::UnknownShape { .. } | Self::Folder => Some(Box::new(
                 "give one request body (an object with \"messages\" or \"input\"), an array or JSON Lines of \
-                 its items, or a log of Claude Code, Codex or pi",
+                 its items, or a log of Claude Code, Codex, OpenCode, Gemini CLI, Cline or pi",
             )),
             Self::Reply => Some(Box::new("give the body that was sent to the provider")),
             Self::NoConversation { skipped, .. } if !skipped.is_empty() => Some(Box::new(skipped)),

@@ -6,7 +6,7 @@ use std::fmt;
 use bytes::Bytes;
 use pleat_core::wire::json::Json;
 use pleat_core::{Dialect, Timestamp};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Billing, Skipped};
 
@@ -48,12 +48,14 @@ pub struct Session {
     pub folder: Option<String>,
     /// For a subagent, the id of the session that started it.
     pub parent: Option<String>,
+    /// Its client, where the [`Format`] does not say.
+    pub client: Option<&'static str>,
     /// When it began.
     pub began: Option<Timestamp>,
 }
 
 /// The shape of a conversation file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
     /// A request body.
@@ -68,6 +70,12 @@ pub enum Format {
     CodexLog,
     /// A session log of pi.
     PiLog,
+    /// A session of OpenCode, from its database or its export.
+    OpencodeLog,
+    /// Gemini CLI's session log.
+    GeminiCliLog,
+    /// The session log of Cline's command line.
+    ClineLog,
 }
 
 impl Input {
@@ -120,6 +128,9 @@ impl Format {
             Self::ClaudeCodeLog => Some("claude-code"),
             Self::CodexLog => Some("codex"),
             Self::PiLog => Some("pi"),
+            Self::OpencodeLog => Some("opencode"),
+            Self::GeminiCliLog => Some("gemini-cli"),
+            Self::ClineLog => Some("cline"),
         }
     }
 }
@@ -133,6 +144,9 @@ impl fmt::Display for Format {
             Self::ClaudeCodeLog => "Claude Code log",
             Self::CodexLog => "Codex log",
             Self::PiLog => "pi log",
+            Self::OpencodeLog => "log of OpenCode",
+            Self::GeminiCliLog => "Gemini CLI log",
+            Self::ClineLog => "Cline log",
         })
     }
 }

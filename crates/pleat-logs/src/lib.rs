@@ -15,6 +15,7 @@
 //! It is an internal part of the `pleat` command and has no stable interface of its own.
 
 mod billing;
+mod database;
 mod discover;
 mod error;
 mod input;
@@ -27,12 +28,14 @@ mod source;
 mod tests;
 
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
 use pleat_core::Dialect;
 use pleat_core::wire::request::MAX_BYTES;
 
 pub use crate::billing::{BilledCall, Billing, Compaction};
-pub use crate::discover::{Client, find_logs};
+use crate::database::StoredSession;
+pub use crate::discover::{Client, Subagents, find_logs};
 pub use crate::error::InputError;
 pub use crate::input::{Format, Input, Session};
 pub use crate::place::Place;
@@ -40,7 +43,25 @@ pub use crate::skipped::{Skip, Skipped};
 
 /// Reads the file at `source`, or standard input if it is `-`. Without a `dialect`, the content decides.
 pub fn read(source: &Path, dialect: Option<Dialect>) -> Result<Input, InputError> {
-    parse(source::load(source)?, dialect)
+    if let Some(session) = StoredSession::at(source) {
+        return parse(session.export()?.into_bytes(), dialect);
+    }
+    if source.extension().is_some_and(|extension| extension == "db") && database::sessions_in(source).is_ok()
+    {
+        return Err(InputError::Database);
+    }
+    let mut input = parse(source::load(source)?, dialect)?;
+    discover::note_what_its_path_says(source, &mut input);
+    Ok(input)
+}
+
+/// A text that changes whenever what [`read`] finds at `source` does; `None` for a pipe, or what cannot be read.
+pub fn stamp(source: &Path) -> Option<String> {
+    if let Some(session) = StoredSession::at(source) {
+        return session.stamp().ok();
+    }
+    let metadata = source.metadata().ok().filter(|it| it.is_file() && source != Path::new("-"))?;
+    Some(format!("{} {:?}", metadata.len(), metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()?))
 }
 
 /// Reads the bytes of a file. Without a `dialect`, the content decides.

@@ -12,6 +12,9 @@ use crate::{Format, InputError, Place};
 const KEYS_NAMED: usize = 4;
 const KEY_CHARACTERS: usize = 24;
 
+/// Items that have none of these are some log's records, and would read as empty messages.
+const CONTENT_KEYS: [&str; 4] = ["content", "parts", "tool_calls", "function_call"];
+
 /// What a file in a provider's form turned out to be.
 pub(crate) struct PlainFile {
     pub(crate) format: Format,
@@ -87,6 +90,11 @@ impl<'a> PlainReader<'a> {
                 place: self.place_of(item),
                 cause,
             })?;
+        }
+        if !is_responses && !items.iter().any(|item| CONTENT_KEYS.iter().any(|key| item.object().has(key))) {
+            let is_cursors = first.get("message").is_some_and(|message| message.get("content").is_some());
+            let found = if is_cursors { "a Cursor transcript".to_owned() } else { describe(first) };
+            return Err(self.unknown(found, first));
         }
         let body = self.wrap(format, items, assumed);
         let dialect = self.dialect.map_or_else(|| dialect::detect(&body), Ok).map_err(InputError::Request)?;

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// How many line numbers are kept for each kind.
 const LINES_KEPT: usize = 5;
 
 /// Why a line of a log, or a part of one, is not in the request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Skip {
     /// Not JSON, as a crash in the middle of a write leaves it.
@@ -66,7 +66,7 @@ impl Skip {
 }
 
 /// How often one kind was met, and where.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Occurrences {
     /// How many records or blocks.
     count: usize,
@@ -77,7 +77,7 @@ struct Occurrences {
 }
 
 /// What was left out of a log, by kind. Prints one line for each kind, faults first.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Skipped(BTreeMap<Skip, Occurrences>);
 

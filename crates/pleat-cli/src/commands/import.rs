@@ -1,24 +1,26 @@
 //! `pleat import`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use pleat_context::internal::{Item, Request};
-use pleat_context::{Config, Dialect, Engine, PrepareOptions, Role, Timestamp, Tokens};
-use pleat_logs::{Format, Input, Session, Skipped};
+use indicatif::ProgressBar;
+use pleat_context::store::ConversationKey;
+use pleat_context::{Dialect, Timestamp};
+use pleat_logs::{InputError, Skipped, Subagents};
 use serde::Serialize;
 
 use crate::error::{BAD_INPUT, CliError, Result};
+use crate::flags::sources::{Source, Sources, short_name};
 use crate::flags::{self, StoreFlags};
-use crate::output;
+use crate::importer::{Imported, Importer};
+use crate::output::{self, counted};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Logs of Claude Code, Codex or pi, or anything else that `compact` reads
-    #[arg(required = true)]
-    files: Vec<PathBuf>,
+    #[command(flatten)]
+    sources: Sources,
 
     /// Their dialect [default: from the content of each]
-    #[arg(long, value_parser = flags::dialect())]
+    #[arg(long, value_parser = flags::dialect(), conflicts_with = "clients")]
     dialect: Option<Dialect>,
 
     /// Print JSON
@@ -30,112 +32,139 @@ pub(crate) struct Args {
 }
 
 #[derive(Serialize)]
-struct Imported {
+struct ImportedFile {
     file: String,
-    conversation: String,
-    format: Format,
-    dialect: Dialect,
-    items: usize,
-    tokens: Tokens,
-    left_out: Skipped,
+    #[serde(flatten)]
+    imported: Imported,
+}
+
+/// What came of one file. One that was named is always `Stored`, or an error.
+enum Outcome {
+    Stored(Imported),
+    Known,
+    Empty,
+}
+
+/// What came of the logs that were found, and not named.
+#[derive(Default)]
+struct Tally {
+    stored: usize,
+    known: usize,
+    empty: usize,
+    failed: usize,
 }
 
 /// One bad file among a year of logs should not hold up the rest, so it is reported and passed over.
 pub(crate) fn run(args: Args) -> Result {
-    let mut config = args.store.config.load()?;
-    config.set("keep_originals", "true")?;
-    let (mut engine, mut imported) = (None, Vec::new());
-    for file in &args.files {
-        match args.import(file, &config, &mut engine) {
-            Ok(one) => imported.push(one),
-            Err(error) if error.is_bad_input() => drop(error.report()),
+    let mut sources = args.sources.list(Subagents::Included)?;
+    let named = sources.iter().filter(|source| source.was_named).count();
+    // Oldest first, so that a session comes before those that were forked from it.
+    sources[named..].reverse();
+
+    let mut importer = Importer::new(&args.store, args.store.config.load()?, args.dialect)?;
+    let (mut tally, mut listed, mut has_bad_file) = (Tally::default(), Vec::new(), false);
+    let progress = output::progress_bar(sources.len()).with_prefix("importing");
+    for source in progress.wrap_iter(sources.iter()) {
+        progress.set_message(short_name(&source.path));
+        match import(&mut importer, source, args.dialect, &progress) {
+            Ok(Outcome::Stored(imported)) => {
+                tally.stored += usize::from(!source.was_named);
+                let file = output::name_of(&source.path).into_owned();
+                listed.extend((source.was_named || args.json).then_some(ImportedFile { file, imported }));
+            }
+            Ok(Outcome::Known) => tally.known += 1,
+            Ok(Outcome::Empty) => tally.empty += 1,
+            Err(error) if error.is_bad_input() => {
+                progress.suspend(|| error.report());
+                has_bad_file |= source.was_named;
+                tally.failed += usize::from(!source.was_named);
+            }
             Err(error) => return Err(error),
         }
     }
+    progress.finish_and_clear();
+    index(&importer)?;
+
     if args.json {
-        output::json(&imported)?
+        output::json(&listed)?
     } else {
-        imported.iter().try_for_each(print)?
+        listed.iter().try_for_each(print)?
     }
-    if imported.len() == args.files.len() { Ok(()) } else { Err(CliError::silent(BAD_INPUT)) }
+    if sources.len() > named {
+        output::note(tally.summary());
+    }
+    if has_bad_file { Err(CliError::silent(BAD_INPUT)) } else { Ok(()) }
 }
 
-impl Args {
-    /// The first good file opens the store.
-    fn import(&self, file: &Path, config: &Config, engine: &mut Option<Engine>) -> Result<Imported> {
-        let input = pleat_logs::read(file, self.dialect).map_err(|error| CliError::in_file(file, &error))?;
-        warn_of_damage(file, &input);
-        let engine = match engine {
-            Some(engine) => engine,
-            None => engine
-                .insert(Engine::builder().config(config.clone()).store(self.store.open(config)?).build()?),
-        };
-        let (options, times) = (options_for(&input), times_of(&input));
-        let body = input.body_with_closing_reply();
-        if let Some((settled, items)) = before_last_reply(input.dialect, &body) {
-            engine
-                .prepare_with(settled, &options.clone().written_at(times.get(..items).unwrap_or_default()))?;
+/// A log that was found stays forgotten once the user has forgotten it. One that they name comes back.
+fn import(
+    importer: &mut Importer<'_>,
+    source: &Source,
+    dialect: Option<Dialect>,
+    progress: &ProgressBar,
+) -> Result<Outcome> {
+    let (file, version) = (&source.path, importer.version_of(&source.path));
+    if let Some(earlier) =
+        version.as_ref().map(|version| importer.earlier_import(version)).transpose()?.flatten()
+    {
+        let key = ConversationKey { tenant: String::new(), id: earlier.conversation.clone() };
+        if !source.was_named {
+            return Ok(Outcome::Known);
+        } else if earlier.items > 0 && importer.store().conversation(&key)?.is_some() {
+            progress.suspend(|| warn_of_damage(file, &earlier.left_out));
+            return Ok(Outcome::Stored(earlier));
         }
-        let report = engine.prepare_with(body.into_owned(), &options.written_at(&times))?.report;
-        let file = output::name_of(file).into_owned();
-        let Some(conversation) = report.conversation else {
-            return Err(CliError::bad_input(format!("{file}: this request does not hold its own history")));
-        };
-        let Input { format, dialect, skipped, .. } = input;
-        let (items, tokens) = (report.items_before, report.tokens_before);
-        Ok(Imported {
-            file,
-            conversation,
-            format,
-            dialect,
-            items,
-            tokens,
-            left_out: skipped.but_for_closing_reply(),
-        })
     }
+    let input = match pleat_logs::read(file, dialect) {
+        Err(InputError::NoConversation { .. } | InputError::Empty) if !source.was_named => {
+            return Ok(Outcome::Empty);
+        }
+        read => read.map_err(|error| CliError::in_file(file, &error))?,
+    };
+    if let Some(conversation) = importer.recorded_live(&input)?.filter(|_| !source.was_named) {
+        return importer.remember(version, Imported::of(input, conversation)).map(|_| Outcome::Known);
+    }
+    if !input.skipped.faults().is_empty() {
+        progress.suspend(|| warn_of_damage(file, &input.skipped));
+    }
+    let imported = importer.import(file, input)?;
+    importer.remember(version, imported).map(Outcome::Stored)
 }
 
-fn options_for(input: &Input) -> PrepareOptions {
-    let Session { id, folder, parent, .. } = &input.session;
-    let mut options = PrepareOptions::new().dialect(input.dialect).scope("import").record_only();
-    options = input.format.client().into_iter().fold(options, PrepareOptions::client);
-    options = id.as_deref().into_iter().fold(options, PrepareOptions::session);
-    options = parent.as_deref().into_iter().fold(options, PrepareOptions::subagent_of);
-    folder.as_deref().into_iter().fold(options, PrepareOptions::project)
-}
-
-/// An item without a time gets that of the one before it. Empty if the file has no times at all.
-fn times_of(input: &Input) -> Vec<Timestamp> {
-    let logged = || input.times.iter().chain(&input.closing_times).copied();
-    let Some(mut latest) = logged().flatten().next().or(input.session.began) else { return Vec::new() };
-    let filled = logged().map(|time| {
-        latest = time.unwrap_or(latest);
-        latest
+/// Spares the first search the wait.
+fn index(importer: &Importer<'_>) -> Result {
+    let progress = output::progress_bar(0).with_prefix("indexing");
+    let indexed = importer.store().index_ahead(Timestamp(i64::MAX), &mut |left| {
+        let all = progress.length().unwrap_or(0).max(left as u64);
+        progress.set_length(all);
+        progress.set_position(all - left as u64);
+        true
     });
-    filled.collect()
+    progress.finish_and_clear();
+    Ok(indexed?)
 }
 
-/// A log that is still being written changes its last exchange. A later import goes on from what is before that.
-fn before_last_reply(dialect: Dialect, body: &[u8]) -> Option<(String, usize)> {
-    let request = Request::parse(dialect, body).ok()?;
-    let (items, is_reply) = (request.items(), |item: &Item| item.role() == Role::Assistant);
-    let last = items.iter().rposition(is_reply)?;
-    let before = &items[..=items[..last].iter().rposition(|item| !is_reply(item))?];
-    before.iter().any(is_reply).then(|| (request.envelope().fill(before), before.len()))
+impl Tally {
+    fn summary(&self) -> String {
+        let others = [(self.known, "with nothing new"), (self.empty, "empty"), (self.failed, "unreadable")];
+        let others =
+            others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(", {count} {what}"));
+        format!("imported {}{}", counted(self.stored, "log"), others.collect::<String>())
+    }
 }
 
 /// Says which of a log's lines were torn or unfamiliar.
-pub(super) fn warn_of_damage(file: &Path, input: &Input) {
-    for fault in input.skipped.faults().to_string().lines() {
+pub(super) fn warn_of_damage(file: &Path, skipped: &Skipped) {
+    for fault in skipped.faults().to_string().lines() {
         output::warn(format_args!("{}: {fault}", output::name_of(file)));
     }
 }
 
-fn print(imported: &Imported) -> Result {
-    let Imported { file, conversation, format, items, tokens, left_out, .. } = imported;
+fn print(ImportedFile { file, imported }: &ImportedFile) -> Result {
+    let Imported { conversation, format, items, tokens, left_out, .. } = imported;
     output::line(format_args!(
         "{conversation}  {file} ({format}, {}, {tokens} tokens)",
-        output::counted(*items, "item")
+        counted(*items, "item")
     ))?;
     left_out.to_string().lines().try_for_each(|kind| output::line(format_args!("    left out: {kind}")))
 }

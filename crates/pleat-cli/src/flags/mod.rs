@@ -6,6 +6,7 @@ mod config;
 mod engine;
 mod log;
 mod proxy;
+pub(crate) mod sources;
 mod store;
 mod summarizer;
 mod workspace;

@@ -112,3 +112,72 @@ fn a_log_keeps_its_client_session_project_and_dates_and_its_subagent_stands_unde
     );
     assert!(rows[1].starts_with("  SECOND") && rows[1].ends_with("  subagent: Time it."), "{table}");
 }
+
+/// A log of Claude Code in which the person types each of `texts`.
+fn claude_log(session: &str, day: &str, texts: &[&str]) -> String {
+    let row = |kind: &str, text: &str| {
+        let (folder, time) = (format!("/srv/{session}"), format!("2025-03-{day}T09:00:00Z"));
+        json!({"type": kind, "sessionId": session, "cwd": folder, "timestamp": time, "message": {"content": text}})
+    };
+    texts.iter().map(|text| format!("{}\n{}\n", row("user", text), row("assistant", "Noted."))).collect()
+}
+
+#[test]
+fn found_logs_are_imported_once_and_a_forgotten_one_stays_forgotten() {
+    let sandbox = Sandbox::new();
+    let shop = claude_log("shop", "01", &["Use port 8443.", "Ship it."]);
+    sandbox.write("~/.claude/projects/shop/a.jsonl", &shop);
+    sandbox.write("~/.claude/projects/blog/b.jsonl", claude_log("blog", "02", &["Use port 80."]));
+    sandbox.write("~/.claude/projects/blog/c.jsonl", r#"{"type": "new-kind", "sessionId": "c"}"#);
+    assert_snapshot!(sandbox.run("import --all"), @"imported 2 logs, 1 empty");
+    assert_snapshot!(sandbox.run("import --claude"), @"imported 0 logs, 2 with nothing new, 1 empty");
+
+    let listed = sandbox.run("list --json").json();
+    sandbox.run(&format!("forget {}", listed[0]["id"].as_str().unwrap())).ok();
+    let torn = shop + &claude_log("shop", "03", &["Roll it back."]) + r#"{"type": "user", "mess"#;
+    sandbox.write("~/.claude/projects/shop/a.jsonl", torn);
+    assert!(
+        sandbox.run("import --all").ok().stderr.ends_with("imported 1 log, 1 with nothing new, 1 empty\n")
+    );
+    let left = sandbox.run("list --json").json();
+    assert_eq!((&left[0]["id"], &left[0]["items"], left.get(1)), (&listed[1]["id"], &json!(6), None));
+
+    sandbox.run(&format!("import {}", sandbox.path("~/.claude/projects/blog/b.jsonl").display())).ok();
+    assert_eq!(sandbox.archive().list(9).unwrap().len(), 2);
+}
+
+#[test]
+fn a_search_is_narrowed_by_time_project_and_role_and_a_hit_is_read_with_its_neighbours() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.jsonl", claude_log("shop", "01", &["Ship it.", "Use port 8443.", "Thanks."]));
+    sandbox.write("b.jsonl", claude_log("blog", "09", &["Use port 80."]));
+    sandbox.run("import a.jsonl b.jsonl").ok();
+    let found = |flags: &str| {
+        let hits = sandbox.run(&format!("search port --json {flags}")).json();
+        Vec::from_iter(hits.as_array().unwrap().iter().map(|hit| hit["excerpt"].as_str().unwrap())).join(" ")
+    };
+    assert_eq!(found("--since 2025-03-05"), "Use port 80.");
+    assert_eq!([found("--project shop"), found("--project /srv/shop/ --role user")], ["Use port 8443."; 2]);
+    assert_eq!([found("--since 7d"), found("--project /srv/sh"), found("--role assistant")], [""; 3]);
+    assert_eq!(sandbox.run("search port --since yesterday").code, 2);
+
+    let printed = sandbox.run("search 8443").ok().stdout;
+    assert!(
+        printed.contains("  user, line 1, in ") && printed.contains("  2025-03-01  shop: Ship it.\n"),
+        "{printed}"
+    );
+    let around = sandbox.run(&format!("read {} --around 1", printed.split(' ').next().unwrap())).ok().stdout;
+    let texts: Vec<_> = around.lines().filter(|line| line.ends_with('.')).collect();
+    assert_eq!(texts, ["Noted.", "Use port 8443.", "Noted."]);
+}
+
+#[test]
+fn a_log_of_an_unknown_shape_is_refused_by_name() {
+    let cursors = json!({"role": "user", "message": {"content": [{"type": "text", "text": "Hi."}]}});
+    for (record, name) in
+        [(cursors, "a Cursor transcript"), (json!({"role": "user", "text": "Hi."}), "\"text\"")]
+    {
+        let refused = Sandbox::new().pipe(&["import", "-"], record.to_string().as_bytes());
+        assert!(refused.code == 2 && refused.stderr.contains(name), "{refused}");
+    }
+}

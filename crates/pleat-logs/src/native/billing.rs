@@ -30,6 +30,12 @@ impl LoggedUsage {
         let usage = Usage { prompt, cache_read, cache_write, output: tokens(usage, output) };
         Self { usage, long_cache_write: Tokens::ZERO }
     }
+
+    /// For a client whose count of the input includes those.
+    pub(super) fn from_total(usage: &Fields<'_>, names: [&str; 4]) -> Self {
+        let [prompt, cache_read, cache_write, output] = names.map(|name| tokens(usage, name));
+        Self { usage: Usage { prompt, cache_read, cache_write, output }, long_cache_write: Tokens::ZERO }
+    }
 }
 
 impl LoggedBilling {
@@ -65,6 +71,10 @@ impl LoggedBilling {
             Some(*furthest)
         });
         let lines: Vec<_> = lines.collect();
+        if lines.len() > 1 && lines.first() == lines.last() {
+            // In a document of one line, nothing shows which items a call sent.
+            return Billing::default();
+        }
         let before = |line| lines.partition_point(|own| *own < line);
         let calls = self.calls.into_iter().map(|(line, call)| BilledCall { sent: before(line), ..call });
         let compactions = self.compactions.into_iter();

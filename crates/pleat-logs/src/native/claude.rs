@@ -14,26 +14,6 @@ use super::records::Records;
 use super::tree::{OrderedRecord, Parent, Tree};
 use crate::{Format, Session, Skip, Skipped};
 
-const BOOKKEEPING: &[&str] = &[
-    "agent-color",
-    "agent-name",
-    "agent-setting",
-    "ai-title",
-    "attachment",
-    "custom-title",
-    "file-history-snapshot",
-    "last-prompt",
-    "mode",
-    "permission-mode",
-    "pr-link",
-    "progress",
-    "queue-operation",
-    "result",
-    "summary",
-    "system",
-    "tag",
-];
-
 /// The windows that the client works in. A log shows the larger only by its use.
 const WINDOWS: [Tokens; 2] = [Tokens(200_000), Tokens(1_000_000)];
 
@@ -229,7 +209,8 @@ fn speaker_and_content<'a>(record: &Fields<'a>) -> (Speaker<'a>, Option<Json<'a>
         "attachment" if attachment.is("type", "queued_command") && attachment.has("prompt") => {
             (Speaker::User, attachment.get("prompt"))
         }
-        kind if BOOKKEEPING.contains(&kind) => (Speaker::Nobody(Skip::Bookkeeping), None),
+        // Each release brings new kinds of record, and only one with a message could hold a part of the conversation.
+        kind if !kind.is_empty() && !message.has("content") => (Speaker::Nobody(Skip::Bookkeeping), None),
         _ => (Speaker::Nobody(Skip::Unknown), None),
     }
 }
@@ -246,7 +227,7 @@ fn text_of(content: Json<'_>) -> String {
     [content].into_iter().chain(texts).filter_map(Json::as_str).collect()
 }
 
-fn block(json: Json<'_>, line: usize) -> Result<Block<'_>, Skip> {
+pub(super) fn block(json: Json<'_>, line: usize) -> Result<Block<'_>, Skip> {
     let fields = Fields::of(json).ok_or(Skip::Unknown)?;
     let id = |key| fields.text(key).ok_or(Skip::Unknown);
     let kind = match fields.text("type").ok_or(Skip::Unknown)?.as_ref() {

@@ -91,6 +91,10 @@ impl<'a> Rollout<'a> {
                 self.is_old_format = true;
                 self.begin(record, origin);
             }
+            // Each release brings new kinds of record. Only one that looks like an item deserves a warning.
+            Some(_)
+                if record.has("payload")
+                    && !["role", "content", "call_id"].iter().any(|key| payload.has(key)) => {}
             _ => return Err(Skip::Unknown),
         }
         Err(Skip::Bookkeeping)
@@ -101,8 +105,13 @@ impl<'a> Rollout<'a> {
         if self.session.id.is_none() {
             let spawn = header.object("source").object("subagent").object("thread_spawn");
             let parent = header.owned("parent_thread_id").or(spawn.owned("parent_thread_id"));
-            self.session =
-                Session { id: header.owned("id"), folder: header.owned("cwd"), parent, began: origin.time };
+            self.session = Session {
+                id: header.owned("id"),
+                folder: header.owned("cwd"),
+                parent,
+                began: origin.time,
+                client: None,
+            };
         }
     }
 

@@ -58,6 +58,12 @@ impl<'a> Fields<'a> {
     pub(super) fn object(&self, name: &str) -> Self {
         self.get(name).and_then(Self::of).unwrap_or_default()
     }
+
+    /// The elements of an array field. One that is no object has no fields.
+    pub(super) fn objects(&self, name: &str) -> impl Iterator<Item = Self> + use<'a> {
+        let list = self.get(name).and_then(elements).unwrap_or_default();
+        list.into_iter().map(|element| Self::of(element).unwrap_or_default())
+    }
 }
 
 /// The elements of `json`, if it is an array.

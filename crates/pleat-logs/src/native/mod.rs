@@ -1,13 +1,16 @@
-//! Turns the session logs of Claude Code, Codex and pi into requests.
+//! Turns agents' session logs into requests.
 //!
 //! Each client's module knows its records and nothing about validity. [`history`] holds the rules of the
 //! dialects that logs become. A new client is one module and one row of [`READERS`].
 
 mod billing;
 mod claude;
+mod cline;
 mod codex;
 mod fields;
+mod gemini;
 mod history;
+mod opencode;
 mod pi;
 mod records;
 #[cfg(test)]
@@ -25,6 +28,13 @@ use self::records::Records;
 use crate::input::BODY_END;
 use crate::place::offset_of_line;
 use crate::{Format, Input, InputError, Place, Session, Skipped};
+
+/// The readers of logs that may have a list of `messages`, as a request has. They are asked first.
+const DOCUMENT_READERS: &[LogReader] = &[
+    LogReader { recognises: cline::recognises, convert: cline::convert },
+    LogReader { recognises: gemini::recognises, convert: gemini::convert },
+    LogReader { recognises: opencode::recognises, convert: opencode::convert },
+];
 
 /// The first reader that recognises a record gets the whole log.
 const READERS: &[LogReader] = &[
@@ -62,10 +72,12 @@ pub(super) fn convert(text: &[u8]) -> Option<ConvertedLog> {
         return None;
     }
     for record in Records::new(text).take(SNIFFED_RECORDS).filter_map(|record| record.fields.ok()) {
-        if ["role", "messages", "input"].iter().any(|key| record.has(key)) {
-            return None;
-        } else if let Some(reader) = READERS.iter().find(|reader| (reader.recognises)(&record)) {
+        let is_plain = ["role", "messages", "input"].iter().any(|key| record.has(key));
+        let mut readers = DOCUMENT_READERS.iter().chain(if is_plain { &[] } else { READERS });
+        if let Some(reader) = readers.find(|reader| (reader.recognises)(&record)) {
             return Some((reader.convert)(text));
+        } else if is_plain {
+            return None;
         }
     }
     None

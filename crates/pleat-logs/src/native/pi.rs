@@ -10,9 +10,6 @@ use super::records::Records;
 use super::tree::{OrderedRecord, Parent, Tree};
 use crate::{Format, Session, Skip, Skipped};
 
-const BOOKKEEPING: &[&str] =
-    &["custom", "label", "model_change", "session", "session_info", "thinking_level_change"];
-
 struct Entry<'a> {
     kind: EntryKind<'a>,
     origin: Origin,
@@ -80,7 +77,8 @@ fn kind<'a>(record: &Fields<'a>) -> EntryKind<'a> {
         "custom_message" => record.get("content").map(EntryKind::Injected),
         "branch_summary" => record.get("summary").map(EntryKind::BranchSummary),
         "compaction" => Some(EntryKind::Compaction(record.get("summary"))),
-        kind => BOOKKEEPING.contains(&kind).then_some(EntryKind::Other(Skip::Bookkeeping)),
+        _ => (record.has("type") && !record.has("message") && !record.has("content"))
+            .then_some(EntryKind::Other(Skip::Bookkeeping)),
     };
     known.unwrap_or(EntryKind::Other(Skip::Unknown))
 }
@@ -182,8 +180,7 @@ fn reply_block<'a>(fields: &Fields<'a>, is_foreign: bool, line: usize) -> Result
         }
         Some("toolCall") => {
             let (id, name) = fields.text("id").zip(fields.string("name")).ok_or(Skip::Unknown)?;
-            let input = fields.get("arguments").filter(|input| input.is_object());
-            (BlockKind::Call(id), BlockForm::Call { name, input })
+            return Ok(Block::call(id, name, fields.get("arguments"), line));
         }
         _ => return text_or_image_block(fields, line),
     };

@@ -3,7 +3,7 @@
 use pleat_core::wire::json::Json;
 use serde_json::value::RawValue;
 
-use super::fields::Fields;
+use super::fields::{Fields, elements};
 use crate::{Skip, Skipped};
 
 /// One value of a log, or one damaged part of it.
@@ -20,6 +20,47 @@ pub(super) struct Records<'a> {
     chunk: &'a [u8],
     rest: &'a [u8],
     line: usize,
+}
+
+/// A log that is one record, with a list of messages.
+#[derive(Default)]
+pub(super) struct Document<'a> {
+    pub(super) fields: Fields<'a>,
+    line: usize,
+}
+
+impl<'a> Document<'a> {
+    /// The first record of `text` that `is_document`. Any other is noted.
+    pub(super) fn read(text: &'a [u8], is_document: fn(&Fields<'_>) -> bool, skipped: &mut Skipped) -> Self {
+        let mut document = None;
+        for Record { line, fields } in Records::new(text) {
+            match fields {
+                Ok(fields) if document.is_none() && is_document(&fields) => {
+                    document = Some(Self { fields, line })
+                }
+                other => skipped.note(other.err().unwrap_or(Skip::Unknown), line),
+            }
+        }
+        document.unwrap_or_default()
+    }
+
+    pub(super) fn messages(&self) -> impl Iterator<Item = (Fields<'a>, usize)> + use<'a> {
+        elements_with_lines(&self.fields, "messages", self.line)
+    }
+}
+
+/// The elements of an array field of the `record` that starts at `line`, each with the line that it starts at.
+pub(super) fn elements_with_lines<'a>(
+    record: &Fields<'a>,
+    name: &str,
+    mut line: usize,
+) -> impl Iterator<Item = (Fields<'a>, usize)> + use<'a> {
+    let mut rest = record.json().raw().as_bytes();
+    record.get(name).and_then(elements).unwrap_or_default().into_iter().map(move |element| {
+        let offset = element.raw().as_ptr().addr().saturating_sub(rest.as_ptr().addr());
+        line += memchr::memchr_iter(b'\n', rest.split_off(..offset).unwrap_or_default()).count();
+        (Fields::of(element).unwrap_or_default(), line)
+    })
 }
 
 impl<'a> Records<'a> {

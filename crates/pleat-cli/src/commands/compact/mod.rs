@@ -78,7 +78,7 @@ pub(crate) fn run(args: Args) -> Result {
 
     let flags = &args.engine.store;
     let store = if args.dry_run { flags.open_existing(&config)? } else { flags.open(&config)? };
-    super::import::warn_of_damage(&args.file, &input);
+    super::import::warn_of_damage(&args.file, &input.skipped);
     let options = args.options(input.dialect, model).scope(&scope(&config, model));
     let prepared = builder.store(store).build()?.prepare_with(input.request(), &options)?;
 

@@ -13,9 +13,9 @@ use pleat_page::{
 };
 
 use super::results::{Comparison, FileResult, ReplayResults};
-use super::sources::short_name;
 use super::{notes, tables, verdict};
 use crate::error::{CliError, Result};
+use crate::flags::sources::short_name;
 use crate::replay::{self, Missed, PolicyRun, ReplayRun, ReplayedCall};
 
 const MOST_DETAILED: usize = 5;

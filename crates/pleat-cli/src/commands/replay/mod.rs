@@ -4,7 +4,6 @@ mod html;
 mod json;
 mod notes;
 mod results;
-mod sources;
 mod tables;
 mod text;
 mod verdict;
@@ -12,13 +11,14 @@ mod verdict;
 use std::path::{Path, PathBuf};
 use std::{panic, thread};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use pleat_context::{Config, Policy, Tokens};
+use pleat_logs::Subagents;
 
 use self::html::HtmlReport;
 use self::results::{FileFailure, FileResult, LogFacts, ReplayResults};
-use self::sources::{Source, Sources};
 use crate::error::{BAD_INPUT, CliError, Result};
+use crate::flags::sources::{self, Source, Sources};
 use crate::flags::{self, ConfigFlags};
 use crate::output;
 use crate::replay::{self, PolicyRun, Recording, ReplayError};
@@ -62,7 +62,7 @@ struct FileReplayer<'a> {
 }
 
 pub(crate) fn run(args: Args) -> Result {
-    let sources = args.sources.list()?;
+    let sources = args.sources.list(Subagents::LeftOut)?;
     let mut replayer = FileReplayer::new(&args, sources.len())?;
     let results = replayer.replay_all(&sources);
     if results.recordings.is_empty() {
@@ -89,8 +89,7 @@ impl<'a> FileReplayer<'a> {
         let policies: Vec<_> = Policy::ALL.iter().copied().filter(is_wanted).collect();
         let report =
             args.html.as_deref().map(|path| HtmlReport::new(path, files, policies.len())).transpose()?;
-        let style = ProgressStyle::with_template("{prefix} {bar:30} {percent:>3}% {wide_msg}");
-        let progress = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let progress = output::progress_bar(0);
         Ok(Self { config, model: args.model.as_deref(), policies, report, progress })
     }
 

@@ -5,7 +5,7 @@ use pleat_context::internal::folder_name;
 use pleat_page::{Row, Table, dollars, percent};
 
 use super::results::{Comparison, FileResult};
-use super::sources::short_name;
+use crate::flags::sources::short_name;
 use crate::layout;
 use crate::replay::{Missed, Tally};
 

@@ -1,8 +1,8 @@
 //! The results for a terminal.
 
 use super::results::ReplayResults;
-use super::sources::short_name;
 use super::{notes, tables, verdict};
+use crate::flags::sources::short_name;
 use crate::layout;
 
 pub(super) fn of(results: &ReplayResults) -> String {

@@ -100,6 +100,10 @@ fn prepare_request(
     let (prepared, outcome) = until_uncontested(|| parsed.attempt(known, &mut attempts))?;
     // A preview must not push out the request that the next real one goes on from.
     let superseded = earlier.as_ref().filter(|earlier| !options.dry_run || earlier.outcome.send.is_none());
+    // Files are imported one after another, so only the last can go on.
+    if options.record_only {
+        engine.shared.recent.forget(&root);
+    }
     engine.shared.recent.remember(Remembered::new(root, request, links, outcome), superseded);
     Ok(prepared)
 }

@@ -96,6 +96,14 @@ impl Recent {
         self.0.lock().newest_first.iter().find(|known| known.outcome.send == Some(send)).cloned()
     }
 
+    /// Forgets the requests of one scope.
+    pub(super) fn forget(&self, root: &Digest) {
+        let mut held = self.0.lock();
+        while let Some(place) = held.newest_first.iter().position(|known| known.root == *root) {
+            held.take(place);
+        }
+    }
+
     /// Remembers a request, in place of the one that it inherited from, and of the `earlier` one if it goes on from that.
     pub(super) fn remember(&self, latest: Remembered, earlier: Option<&Arc<Remembered>>) {
         let earlier = earlier.filter(|earlier| latest.goes_on_from(earlier));

@@ -61,6 +61,12 @@ impl<'a> Block<'a> {
         Ok(Self::plain(BlockForm::Text(text), line))
     }
 
+    /// A call of the tool whose name is the JSON string `name`.
+    pub(crate) fn call(id: Cow<'a, str>, name: Json<'a>, input: Option<Json<'a>>, line: usize) -> Self {
+        let form = BlockForm::Call { name, input: input.filter(|input| input.is_object()) };
+        Self { kind: BlockKind::Call(id), form, line }
+    }
+
     /// The id of the call that it makes or answers.
     pub(crate) fn call_id(&self) -> Option<&str> {
         match &self.kind {

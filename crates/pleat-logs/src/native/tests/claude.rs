@@ -162,8 +162,9 @@ fn a_row_written_ahead_of_its_parent_follows_it() {
 #[test]
 fn damage_costs_only_the_damaged_record() {
     let (first, second, third) = (user(1, 0, "a"), says(2, 1, "b"), user(3, 2, "\"c}\\"));
-    let log =
-        format!("{first}{second}\r\n\r\n\0\0\n7\n{{\"type\":\"new\"}}\n{{\"type\":\"us{third}\n{{\"a\":{{}}");
+    let log = format!(
+        "{first}{second}\r\n\r\n\0\0\n7\n{{\"type\":\"new\",\"message\":{{\"content\":1}}}}\n{{\"type\":\"us{third}\n{{\"a\":{{}}"
+    );
     let skipped = ["torn lines: 3 (lines 3, 6, 7)", "unknown records: 2 (lines 4, 5)"];
     check(&log, "user: a | assistant: b | user: \"c}\\", &skipped);
 }

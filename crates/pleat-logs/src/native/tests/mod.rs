@@ -1,6 +1,9 @@
 mod claude;
+mod cline;
 mod codex;
 mod corpus;
+mod gemini;
+mod opencode;
 mod pi;
 
 use pleat_core::wire::request::Request;
