@@ -14,24 +14,26 @@ import sys
 from pathlib import Path
 
 from clients import PACKAGES, SET_UPS
+from handoff import HANDOFFS
 from installed import INSTALLED
 from scenario import CheckFailed, Scenario
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pleat-e2e"
+NAMES = [*SET_UPS, *HANDOFFS]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="e2e/real_clients", description=__doc__.splitlines()[0])
-    parser.add_argument("set_ups", nargs="*", metavar="SET-UP", help=f"any of {', '.join(SET_UPS)}")
+    parser.add_argument("set_ups", nargs="*", metavar="SET-UP", help=f"any of {', '.join(NAMES)}")
     parser.add_argument("--cache", type=Path, default=CACHE, help="where the clients and the runs are kept")
     parser.add_argument("--bin", type=Path, help="a folder with pleat and fake-provider, instead of a build")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     flags = parser.parse_args()
-    if unknown := set(flags.set_ups) - {*SET_UPS, *INSTALLED}:
+    if unknown := set(flags.set_ups) - {*SET_UPS, *INSTALLED, *HANDOFFS}:
         parser.error(f"no such set-up: {', '.join(sorted(unknown))}")
     if flags.isolated:
-        return run_all(flags.set_ups or list(SET_UPS), flags.cache.resolve(), flags.bin.resolve())
+        return run_all(flags.set_ups or NAMES, flags.cache.resolve(), flags.bin.resolve())
 
     install(flags.cache / "clients")
     again = [sys.executable, *sys.argv, "--isolated", "--bin", flags.bin or build()]
@@ -64,7 +66,7 @@ def run_all(names: list[str], cache: Path, programs: Path) -> int:
         home = cache / "runs" / name
         shutil.rmtree(home, ignore_errors=True)
         try:
-            kind, make = INSTALLED.get(name) or (Scenario, SET_UPS[name])
+            kind, make = INSTALLED.get(name) or HANDOFFS.get(name) or (Scenario, SET_UPS[name])
             kind(make, home, path).play()
         except (CheckFailed, subprocess.TimeoutExpired) as failure:
             print(f"  FAILED: {failure}\n  its output and requests are in {home}", flush=True)

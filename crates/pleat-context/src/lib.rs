@@ -100,6 +100,7 @@ pub mod internal {
         Sections, ServeSection, SkillsSection, SummarizerSection, key_named, parse_duration,
     };
     pub use crate::endpoint::{install_tls, is_loopback};
+    pub use crate::engine::Handoff;
     pub use crate::engine::assumptions::Assumptions;
     pub use crate::engine::profile::ASSUMED_WINDOW;
     pub use crate::engine::{HeldHistory, Replacement};

@@ -4,6 +4,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
+use pleat_context::internal::Handoff;
+
 use crate::{Access, Activity, Retention, Upstreams};
 
 const MIB: u64 = 1024 * 1024;
@@ -30,6 +32,8 @@ pub struct Settings {
     pub agent_summarizes: bool,
     /// The project of requests that state none: the folder of the one client that the proxy was started for.
     pub project: Option<String>,
+    /// A brief for the conversation that the one client starts.
+    pub handoff: Option<Arc<Handoff>>,
     /// Bounds on sizes and waits.
     pub limits: Limits,
     /// What is removed from the store as time passes.
@@ -49,6 +53,7 @@ impl Default for Settings {
             discover_windows: true,
             agent_summarizes: true,
             project: None,
+            handoff: None,
             limits: Limits::default(),
             retention: Retention::default(),
             listener: None,

@@ -9,6 +9,7 @@ mod export;
 mod fold;
 mod forget;
 mod grep;
+mod handoff;
 mod hook;
 mod import;
 mod install;
@@ -68,6 +69,8 @@ pub(crate) enum Command {
     Show(show::Args),
     /// Print a conversation's whole original history as a request
     Export(export::Args),
+    /// Print a brief of a conversation, from which another agent can carry on
+    Handoff(handoff::Args),
     /// Remove conversations from the store
     Forget(forget::Args),
     /// Show calls and folds as they happen
@@ -117,6 +120,7 @@ impl Command {
             Self::List(args) => list::run(args),
             Self::Show(args) => show::run(args),
             Self::Export(args) => export::run(args),
+            Self::Handoff(args) => handoff::run(args),
             Self::Forget(args) => forget::run(args),
             Self::Watch(args) => watch::run(args),
             Self::Fold(args) => fold::run(args),

@@ -28,7 +28,7 @@ pub(crate) struct ArchiveFlags {
     pub(crate) user: Option<String>,
 
     #[command(flatten)]
-    store: StoreFlags,
+    pub(crate) store: StoreFlags,
 }
 
 /// One conversation of a log.
@@ -79,7 +79,14 @@ impl ArchiveFlags {
                 "note: this store has conversations of users, which need --user NAME; `pleat list --users` names them",
             );
         }
-        Ok(engine.for_tenant(tenant).for_user(self.user.as_deref().unwrap_or_default()).archive())
+        Ok(self.scope(&engine).archive())
+    }
+
+    /// `engine`, for the tenant and the user.
+    pub(crate) fn scope(&self, engine: &Engine) -> Engine {
+        engine
+            .for_tenant(self.tenant.as_deref().unwrap_or_default())
+            .for_user(self.user.as_deref().unwrap_or_default())
     }
 }
 

@@ -112,6 +112,7 @@ impl ProxyFlags {
             discover_windows: config.settings_for("").window.is_none(),
             agent_summarizes: config.sections().summarizer.url.is_none(),
             project: None,
+            handoff: None,
             limits: self.limits.over(Limits { summary: config.summary_timeout(), ..Limits::default() }),
             retention: Retention { max_age: self.retain_for, max_bytes: self.retain_up_to },
             listener: None,

@@ -18,6 +18,7 @@
 mod alternatives;
 mod around;
 mod artifacts;
+mod brief;
 mod cache_breaks;
 mod calls;
 mod cost_parts;

@@ -42,13 +42,11 @@ impl<'a> Stored<'a> {
         self.state.origin.clone().unwrap_or_default()
     }
 
-    /// The id of the conversation that has the originals behind this one's opening: a view of it, or a summary.
+    /// The id of the conversation that has the originals behind this one's opening: a view of it, a summary or a brief.
     pub(super) fn resumes(&self) -> Option<&str> {
-        let parent = self
-            .state
-            .parent
-            .as_ref()
-            .filter(|parent| matches!(parent.relation, Relation::Resumed | Relation::Summarized));
+        let parent = self.state.parent.as_ref().filter(|parent| {
+            matches!(parent.relation, Relation::Resumed | Relation::Summarized | Relation::HandedOver)
+        });
         parent.map(|parent| parent.id.as_str())
     }
 

@@ -8,6 +8,7 @@ mod builder;
 mod counts;
 pub(crate) mod decide;
 mod eviction;
+mod handoff;
 mod heads;
 pub(crate) mod inject;
 pub(crate) mod lookup;
@@ -29,6 +30,7 @@ use pleat_core::{Dialect, Timestamp, TokenCounter};
 use pleat_store::{ConversationKey, Store, StoreError};
 
 pub use self::builder::EngineBuilder;
+pub use self::handoff::Handoff;
 pub use self::options::PrepareOptions;
 pub(crate) use self::receipt::MOST_RETRIES;
 pub use self::receipt::{Receipt, Recovery};

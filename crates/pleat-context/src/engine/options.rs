@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use pleat_core::{Dialect, Handle, Timestamp, Tokens};
 
+use super::Handoff;
 use super::receipt::Refused;
 use super::resent::{Holding, Purpose};
 use crate::AgentModel;
@@ -19,6 +20,7 @@ pub struct PrepareOptions {
     pub(crate) client: Option<String>,
     pub(crate) project: Option<String>,
     pub(crate) default_project: Option<String>,
+    pub(crate) handoff: Option<Arc<Handoff>>,
     pub(crate) times: Arc<[Timestamp]>,
     pub(crate) user: Option<String>,
     pub(crate) scope: String,
@@ -77,6 +79,12 @@ impl PrepareOptions {
     #[doc(hidden)]
     pub fn default_project(self, folder: &str) -> Self {
         Self { default_project: Some(folder.to_owned()), ..self }
+    }
+
+    /// A brief for the request, if that opens an agent's conversation.
+    #[doc(hidden)]
+    pub fn handoff(self, handoff: Arc<Handoff>) -> Self {
+        Self { handoff: Some(handoff), ..self }
     }
 
     /// When each element of the history array was written, for a history that is not happening now.

@@ -17,7 +17,7 @@ use pleat_store::{ConversationKey, Document, Entry, EntryKind, Store};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use self::records::{Decision, Injected, ItemMeta, Undo};
+use self::records::{Briefed, Decision, HandoffRecord, Injected, ItemMeta, Undo};
 use crate::error::Error;
 
 /// The kinds of document that a conversation has. A document's name is its kind, a slash and its id.
@@ -32,6 +32,7 @@ pub(crate) enum Kind {
     StandIn,
     /// A later form of an item that its client edited.
     Form,
+    Handoff,
 }
 
 impl Kind {
@@ -44,6 +45,7 @@ impl Kind {
             Self::Checkpoint => "checkpoint/",
             Self::StandIn => "stand-in/",
             Self::Form => "form/",
+            Self::Handoff => "handoff/",
         }
     }
 
@@ -120,6 +122,16 @@ pub(crate) fn item_entry(
 pub(crate) fn span_entry(last: &Digest) -> Entry {
     let (handle, parent) = (Handle::of_span(last), Some(Handle::of_item(last)));
     Entry { handle, kind: EntryKind::Span, parent, body: "".into(), sent: None, meta: Vec::new() }
+}
+
+impl Briefed {
+    /// Any conversation of `namespace` may hold the record, since a branch can move. Empty once that is forgotten.
+    pub(crate) fn load(&self, store: &dyn Store, namespace: &str) -> Result<HandoffRecord, Error> {
+        let holder = store.find_document(namespace, &Kind::Handoff.name(&self.record))?;
+        let record =
+            holder.map(|(holder, _)| Kind::Handoff.find(store, &holder, &self.record)).transpose()?;
+        Ok(record.flatten().unwrap_or_default())
+    }
 }
 
 /// All that a decision and those it extends put in place.

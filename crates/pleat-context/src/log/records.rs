@@ -6,11 +6,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
+use pleat_core::checkpoint::Ledger;
 use pleat_core::dialect::head::HeadId;
 use pleat_core::history::chain::Chain;
 use pleat_core::history::continuity::Change;
 use pleat_core::history::item::Item;
-use pleat_core::history::overlay::Overlay;
+use pleat_core::history::overlay::{Narrative, Overlay};
 use pleat_core::plan::budget::Size;
 use pleat_core::plan::gauge::Reading;
 use pleat_core::plan::guards::{Guards, SkipReason};
@@ -90,6 +91,8 @@ pub(crate) enum Relation {
     Compacted,
     /// The child's history opens with its client's own summary of the parent, which alone has the originals.
     Summarized,
+    /// The child began with a brief of the parent, perhaps in another client.
+    HandedOver,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -321,6 +324,9 @@ pub(crate) struct Branch {
     /// The turn whose blocks were fetched for the branch's latest request, if any were.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) fetched: Option<FetchedTurn>,
+    /// The brief that it began with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) briefed: Option<Briefed>,
     /// Present from when a safer view is put in force until the provider takes or refuses it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) trial: Option<Trial>,
@@ -355,6 +361,24 @@ impl Branch {
         let caller_blocks = Some(CallerBlocks::None);
         Self { reading, reading_is_outdated: true, retries, witnessed, caller_blocks, ..Self::default() }
     }
+}
+
+/// Which brief a branch began with.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Briefed {
+    /// The id of the conversation that it tells of.
+    pub(crate) from: String,
+    /// The position of the item that it was added to.
+    pub(crate) position: usize,
+    /// The document `handoff/…`.
+    pub(crate) record: Digest,
+}
+
+/// The document `handoff/…`, named by its hash: what the first fold after a brief goes on from.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct HandoffRecord {
+    pub(crate) ledger: Ledger,
+    pub(crate) narrative: Option<Narrative>,
 }
 
 /// What the providers gave for one message, so that a request which repeats it can be checked against that.

@@ -9,6 +9,7 @@ mod conversation;
 mod edits;
 mod folding;
 mod growth;
+mod handoff;
 mod hard_cases;
 mod item_types;
 mod last_resort;

@@ -20,6 +20,7 @@ pub use ledger::Ledger;
 pub(crate) use read::tools::is_unchanged_notice;
 pub use read::tools::{ToolKind, ToolShape, ToolShapes};
 pub use recall::Recall;
+pub use write::Brief;
 
 use crate::history::message::{Message, ToolEvent};
 use crate::history::overlay::Narrative;

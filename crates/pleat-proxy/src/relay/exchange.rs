@@ -48,6 +48,7 @@ impl Exchange {
             .before_waiting(move || waiting.give_up_its_place());
         options = headers::describe(&headers, options);
         options = settings.project.as_deref().into_iter().fold(options, PrepareOptions::default_project);
+        options = settings.handoff.iter().cloned().fold(options, PrepareOptions::handoff);
         let target = Arc::new(UpstreamEndpoint::new(&app.clients, url, headers::for_upstream(headers))?);
         if settings.agent_summarizes {
             options = options.agent_model(Arc::new(CallersModel::new(&target, settings.limits.summary)));

@@ -13,11 +13,13 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pleat_context::Config;
+use pleat_context::internal::Handoff;
+use pleat_context::{Config, Engine};
 use pleat_proxy::{Access, Settings};
 
 pub(super) use self::child::MCP_URL;
 use self::tally::Tally;
+use super::handoff::BriefFlags;
 use crate::clients::{
     Client, ClientKind, KNOWN_CLIENTS, KnownClient, Launch, Program, ProxyLink, out_of_reach, variable,
 };
@@ -31,6 +33,7 @@ use crate::pages::Announcement;
 const LONGEST_DRAIN: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
+#[command(mut_arg("budget", |budget| budget.requires("from")))]
 #[command(mut_arg("listen", |listen| listen.help("The loopback address to listen on [default: a free port]")))]
 pub(crate) struct Args {
     /// The client, with its arguments
@@ -40,6 +43,13 @@ pub(crate) struct Args {
     /// Which client it is [default: from the command's name]
     #[arg(long)]
     client: Option<ClientKind>,
+
+    /// Start from a brief of this conversation, session or log; `last` is the working folder's latest
+    #[arg(long, value_name = "ID", conflicts_with = "shadow")]
+    from: Option<String>,
+
+    #[command(flatten)]
+    brief: BriefFlags,
 
     #[command(flatten)]
     proxy: ProxyFlags,
@@ -61,6 +71,7 @@ pub(crate) fn run(args: Args, words: &[OsString]) -> Result {
     let config = config.with_defaults(&client.defaults())?;
     let tally = Tally::begin();
     let settings = Settings { listener: Some(tally.listener()), ..args.settings(&config, known, &client)? };
+    let settings = Settings { handoff: args.handoff(&config)?, ..settings };
     let is_shadowed = settings.shadow;
     let folds = !is_shadowed && config.settings_for("").auto;
     args.log.begin_in(args.log_file.as_deref())?;
@@ -112,6 +123,18 @@ impl Args {
         out_of_reach(&name, &arguments).inspect(|warning| output::warn(warning));
         let client = kind.inspect(&program, arguments)?;
         Ok((program, KNOWN_CLIENTS.iter().find(|known| known.kind == kind), client.into()))
+    }
+
+    fn handoff(&self, config: &Config) -> Result<Option<Arc<Handoff>>> {
+        let Some(from) = self.from.as_deref() else { return Ok(None) };
+        let name = Some(from).filter(|from| *from != "last");
+        // The brief is written once now: when the client runs, nobody would see why it got none.
+        let (handoff, _) = self.brief.prepare(name, &self.proxy.engine.store, config, Engine::clone)?;
+        output::note(format_args!(
+            "pleat: a new conversation will start from a brief of {}",
+            handoff.conversation()
+        ));
+        Ok(Some(Arc::new(handoff)))
     }
 
     /// A flag overrides the client's base URL, which overrides the config: its key was made for that URL.

@@ -143,3 +143,20 @@ fn a_history_that_needs_pleat_gets_the_command_that_resumes_it() {
     let command = "pleat run --window 12k --summarizer none -- claude --resume session-1 --model opus\n";
     assert!(said.contains("no longer fits without pleat") && said.ends_with(command), "{said}");
 }
+
+#[test]
+fn a_client_starts_from_the_brief_of_a_log_and_recalls_it_without_a_handle() {
+    let stage = Stage::new();
+    let row = |kind: &str, text: &str| json!({"type": kind, "sessionId": "s1", "message": {"content": text}});
+    let log = format!("{}\n{}\n", row("user", "Never touch vendor."), row("assistant", "The port is 8443."));
+    stage.sandbox.write("old.jsonl", log);
+    assert!(stage.sandbox.run("handoff old.jsonl").ok().stdout.contains("The port is 8443."));
+    assert_eq!(stage.sandbox.run("run --from missing.jsonl -- agent").code, 2);
+
+    let client = stage.start("run --from old.jsonl -- agent");
+    client.call(&format!("{}/v1/chat/completions", client.url()), Dialect::Chat, "");
+    assert!(stage.configured.last_request().text().contains("Never touch vendor."));
+    let search = json!({"name": "search", "arguments": {"query": "Which port is it?"}});
+    let message = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": search});
+    assert!(post(client.variable("PLEAT_MCP_URL"), "", message.to_string().as_bytes()).contains("8443"));
+}

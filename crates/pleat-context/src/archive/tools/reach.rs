@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use pleat_core::{Handle, Timestamp};
+use pleat_core::Handle;
 
 use crate::Error;
 use crate::archive::Archive;
@@ -61,9 +61,7 @@ impl Archive {
         let id = match (&self.only, &self.asker) {
             (Some(id), _) => return self.open(id).map(Some),
             (None, Some(Asker::Conversation(id))) => Some(id.clone()),
-            (None, Some(Asker::Session(session))) => {
-                Sessions::of(self).main_at(session, Timestamp(i64::MAX))?
-            }
+            (None, Some(Asker::Session(session))) => self.of_session(session)?,
             (None, Some(Asker::Active)) => self.only_active()?,
             (None, Some(Asker::Unknown) | None) => None,
         };

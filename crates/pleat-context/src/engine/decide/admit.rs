@@ -9,6 +9,7 @@ use pleat_core::plan::ladder;
 
 use super::{ClientHistory, Context, State};
 use crate::EventKind;
+use crate::engine::resent::Briefing;
 use crate::log::InForce;
 use crate::log::records::{Branch, CallerBlocks, FetchedTurn};
 
@@ -34,6 +35,10 @@ pub(super) fn admit(context: &Context<'_>, mut state: State) -> (State, Admitted
             if context.input.engine.assembles() {
                 state.in_force.injected.extend(client.stand_ins.injected.clone());
                 inject(context, client, &mut state, &mut events);
+            }
+            if let Some(Briefing { text, briefed, .. }) = &client.briefing {
+                add_text(context, &mut state.in_force, briefed.position, text);
+                state.branch.briefed = Some(briefed.clone());
             }
             if let Some(handover) = &client.handover {
                 add_text(context, &mut state.in_force, handover.position, &handover.text());

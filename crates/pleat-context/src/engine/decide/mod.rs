@@ -39,7 +39,7 @@ use super::inject::{self, Handover, Surroundings};
 use super::lookup::Base;
 use super::narrator::EarlierAttempts;
 use super::profile::{Learned, ModelProfile};
-use super::resent::{Resumed, StandIns};
+use super::resent::{Briefing, Resumed, StandIns};
 use super::{Engine, PrepareOptions};
 use crate::Error;
 use crate::log::InForce;
@@ -75,6 +75,7 @@ pub(crate) struct ClientHistory {
     /// What the request changed, once the client has edited this branch.
     pub(crate) revisions: Option<Vec<Revision>>,
     pub(crate) handover: Option<Handover>,
+    pub(crate) briefing: Option<Briefing>,
     /// Whether earlier decisions for this history were withheld from the request, as perhaps another caller's.
     pub(crate) starts_afresh: bool,
 }

@@ -173,8 +173,8 @@ fn fold(
     if context.decided_base().is_some() && !is_rebuild {
         overlay.instructions = admit::standing_context(context, &mut state, &mut events);
     }
-    let previous = PreviousFold::of(context, &state, demands.rebuild)?;
-    let (inherited, stored_ledger) = inheritance(context, &state, &previous)?;
+    let mut previous = PreviousFold::of(context, &state, demands.rebuild)?;
+    let (inherited, stored_ledger) = inheritance(context, &state, &mut previous)?;
     let planned = PlannedFold::new(scene, &overlay, inherited, cut)?;
 
     // A checkpoint that is only written again has nothing new to tell, and one on trial may be withdrawn.
@@ -231,7 +231,7 @@ fn side_by_side<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() 
 fn inheritance(
     context: &Context<'_>,
     state: &State,
-    previous: &PreviousFold,
+    previous: &mut PreviousFold,
 ) -> Result<(Inheritance, Option<Unpacked>), Error> {
     let owner = context.resumed(&state.in_force).map_or(context.holder(), |resumed| &resumed.conversation);
     let load = |id| packed::load(context.input.engine.store(), owner, &Kind::Ledger.name(&id));
@@ -240,11 +240,12 @@ fn inheritance(
         .as_ref()
         .map(|stored| log::decode(&stored.document.name, &stored.document.bytes))
         .transpose()?;
-    let mut ledger: Ledger = ledger.unwrap_or_default();
+    let mut ledger: Ledger = ledger.or_else(|| previous.handed_ledger.take()).unwrap_or_default();
     let unpinned = UserOrder::pins(context.input.orders).into_iter().filter(|(_, is_pinned)| !is_pinned);
     unpinned.for_each(|(link, _)| ledger.unpin(Handle::of_item(&link).as_str()));
     let inheritance = Inheritance {
         ledger,
+        briefed: state.branch.briefed.as_ref().map(|briefed| briefed.position),
         first_item: previous.first_item.clone(),
         attachments: inject::attachments(context.injected(&state.in_force)),
     };

@@ -1,5 +1,6 @@
 //! Gets a fold its narrative: ahead of time where it can, and only within the budget for narratives.
 
+use pleat_core::checkpoint::Ledger;
 use pleat_core::history::overlay::Narrative;
 use pleat_core::plan::guards::SkipReason;
 use pleat_core::plan::ladder::{FirstItem, FoldReason};
@@ -24,6 +25,8 @@ pub(super) struct Story {
 /// What the last fold left, whether it was made on this chain or came back as its first item.
 pub(super) struct PreviousFold {
     pub(super) ledger: Option<Digest>,
+    /// The ledger that came with a brief, until a fold has one of its own.
+    pub(super) handed_ledger: Option<Ledger>,
     pub(super) first_item: FirstItem,
     narrative: Option<Narrative>,
 }
@@ -61,7 +64,18 @@ impl PreviousFold {
             .map(|id| context.input.engine.written_narrative(context.input.conversation, &id));
         let own = late.transpose()?.flatten().into_iter().chain(own).max_by_key(|narrative| narrative.covers);
         let Some(resumed) = context.resumed(in_force) else {
-            return Ok(Self { ledger: in_force.ledger, first_item: FirstItem::Plain, narrative: own });
+            let (engine, briefed) =
+                (context.input.engine, branch.briefed.as_ref().filter(|_| in_force.ledger.is_none()));
+            let handed =
+                briefed.map(|briefed| briefed.load(engine.store(), engine.namespace())).transpose()?;
+            let (handed_ledger, narrative) = handed.map(|handed| (handed.ledger, handed.narrative)).unzip();
+            let narrative = own.or(narrative.flatten());
+            return Ok(Self {
+                ledger: in_force.ledger,
+                handed_ledger,
+                first_item: FirstItem::Plain,
+                narrative,
+            });
         };
         let parent = InForce::load(
             context.input.engine.store(),
@@ -70,6 +84,7 @@ impl PreviousFold {
         )?;
         Ok(Self {
             ledger: parent.ledger,
+            handed_ledger: None,
             first_item: FirstItem::Checkpoint { joined: resumed.record.joined.clone() },
             // The parent's covers the parent's items, and none of this chain's.
             narrative: own.or_else(|| Some(Narrative { covers: 0, ..narrative_of(&parent)? })),

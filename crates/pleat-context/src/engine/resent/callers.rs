@@ -41,9 +41,10 @@ impl ClientRequest<'_> {
     /// Whether nothing of `candidate` is known to be another session's.
     pub(super) fn may_inherit_from(&self, candidate: &Candidate) -> bool {
         let state = &candidate.sent.state;
-        !self.holds_blocks(state)
+        let may_have_its_blocks = !self.holds_blocks(state)
             || candidate.session == self.options.session
-            || is_anonymous_and_old(candidate.session.as_deref(), state)
+            || is_anonymous_and_old(candidate.session.as_deref(), state);
+        may_have_its_blocks && !self.opens_with_another_brief_than(candidate)
     }
 
     /// Whether being much like `candidate` is not enough to show that the request has the same caller.

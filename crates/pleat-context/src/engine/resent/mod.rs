@@ -1,6 +1,7 @@
 //! Prepares a request whose client keeps the history and resends all of it. Such a conversation is known by
 //! its content.
 
+mod briefing;
 mod callers;
 mod describe;
 mod held;
@@ -24,6 +25,7 @@ use pleat_core::wire::request::Request;
 use pleat_core::{Dialect, Digest, dialect};
 use pleat_store::{ConversationKey, Write};
 
+pub(crate) use self::briefing::Briefing;
 pub use self::held::{HeldHistory, Replacement};
 pub(crate) use self::held::{Holding, Purpose, checkpoint_alone};
 use self::predecessor::Predecessor;
@@ -277,6 +279,11 @@ impl<'a> ClientRequest<'a> {
             state.parent = Some(parent(&summarized.parent, Relation::Summarized));
             (client.handover, write_to_parent) = (summarized.handover, summarized.span);
         }
+        if state.parent.is_none() && found.base.is_none() {
+            client.briefing = self.briefing()?;
+            let from = client.briefing.as_ref().map(|briefing| briefing.briefed.from.clone());
+            state.parent = from.map(|id| Parent { id, relation: Relation::HandedOver });
+        }
         let key = engine.key(&Digest::of_fields(&[&link.0, &attempt.to_le_bytes()]).short(ID_LENGTH));
         let writes = write_to_parent.into_iter().chain([self.state_write(&key, 0, &state)]).collect();
         Ok((Destination { key, state, is_new: true, writes }, client))
@@ -306,6 +313,7 @@ impl<'a> ClientRequest<'a> {
     ) -> Write {
         let chain = input.chain;
         let mut write = Write::to(destination.key.clone(), self.time_from_end(0));
+        write.documents.extend(client.briefing.as_ref().map(|briefing| briefing.record.clone()));
         write.anchor = Some(Anchor::of(&self.root, self.chain.items()).0);
         if self.engine.config().keep_originals() {
             let stored = input.base.filter(|base| !destination.is_new && base.state.tip.is_some());

@@ -35,6 +35,10 @@ impl Blocks {
         }
     }
 
+    pub(crate) fn retain(&mut self, keeps_topic: impl Fn(&str) -> bool) {
+        self.0.retain(|block| keeps_topic(&block.topic));
+    }
+
     /// Oldest first.
     pub(crate) fn all(&self) -> &[Block] {
         &self.0

@@ -20,7 +20,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use self::names::NameSource;
 use super::{Retired, ToolShapes};
-use crate::history::speakers::Speakers;
+use crate::history::speakers::{Speakers, TOPICS_OF_A_CLIENT};
 use crate::id::Handle;
 
 /// The ledger is brought back within its bounds after this many steps, as well as at the end of a span.
@@ -68,6 +68,13 @@ impl Ledger {
     /// Takes back the pin with this `key`, if there is one.
     pub fn unpin(&mut self, key: &str) {
         self.pins.remove(key);
+    }
+
+    /// Drops what held only inside the client that the conversation was held in, as its modes and its running work.
+    pub(crate) fn forget_its_client(&mut self) {
+        let approved_plan = self.standing.approved_plan.take();
+        self.standing = standing::Standing { approved_plan, ..Default::default() };
+        self.client_context.retain(|topic| !TOPICS_OF_A_CLIENT.contains(&topic));
     }
 
     /// The handle of the item with the newest request that was folded.

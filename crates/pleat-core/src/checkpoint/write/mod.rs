@@ -3,6 +3,7 @@
 //! The introduction, the pins and the live request are always there. The sections share the rest of the budget.
 
 mod allot;
+mod brief;
 mod common_directory;
 mod notice;
 mod page;
@@ -10,6 +11,7 @@ mod section_text;
 mod sections;
 mod tail;
 
+pub use self::brief::Brief;
 use self::common_directory::CommonDirectory;
 use self::page::{Page, Room};
 use self::section_text::SectionText;
@@ -28,23 +30,7 @@ const BUDGET_WITHOUT_COMMON_DIRECTORY: Tokens = Tokens(1_000);
 impl Ledger {
     /// The checkpoint's text.
     pub(crate) fn render(&self, layout: &Layout<'_>) -> String {
-        let writer = CheckpointWriter::new(self, layout);
-        let without_sections = writer.assemble(&[]);
-        let fixed_size = tokens(layout.counter, &without_sections);
-        let mut budget = layout.budget - fixed_size - OMISSIONS_SIZE;
-        // Pieces are counted one by one, and a tokenizer need not count their sum the same.
-        for caution in (0..u64::BITS).map(|attempt| 1 << attempt) {
-            let text = writer.assemble(&writer.sections(budget));
-            let excess = tokens(layout.counter, &text) - layout.budget;
-            // When the fixed parts alone exceed the budget, the list of what is missing stays with them.
-            if excess == Tokens::ZERO || fixed_size > layout.budget {
-                return text;
-            } else if budget == Tokens::ZERO {
-                break;
-            }
-            budget = budget - (excess + Tokens(8)) * caution;
-        }
-        without_sections
+        CheckpointWriter::new(self, layout).within_budget()
     }
 
     /// A text as large as the checkpoint is with no budget at all. It costs far less to write.
@@ -74,6 +60,13 @@ struct CheckpointWriter<'a> {
     tail: Tail<'a>,
     pins: Page,
     live_request: Option<String>,
+    frame: Frame,
+}
+
+/// What stands around the sections.
+enum Frame {
+    Checkpoint,
+    Brief { introduction: Page, last_exchanges: Page },
 }
 
 impl<'a> CheckpointWriter<'a> {
@@ -83,7 +76,27 @@ impl<'a> CheckpointWriter<'a> {
         let pins = ledger.pins.iter().fold(Page::default(), |page, pin| {
             page.line("").text("Pinned: ").line(&pin.label).fenced("pinned", &pin.text)
         });
-        Self { ledger, layout, tail, pins, live_request }
+        Self { ledger, layout, tail, pins, live_request, frame: Frame::Checkpoint }
+    }
+
+    fn within_budget(&self) -> String {
+        let layout = self.layout;
+        let without_sections = self.assemble(&[]);
+        let fixed_size = tokens(layout.counter, &without_sections);
+        let mut budget = layout.budget - fixed_size - OMISSIONS_SIZE;
+        // Pieces are counted one by one, and a tokenizer need not count their sum the same.
+        for caution in (0..u64::BITS).map(|attempt| 1 << attempt) {
+            let text = self.assemble(&self.sections(budget));
+            let excess = tokens(layout.counter, &text) - layout.budget;
+            // When the fixed parts alone exceed the budget, the list of what is missing stays with them.
+            if excess == Tokens::ZERO || fixed_size > layout.budget {
+                return text;
+            } else if budget == Tokens::ZERO {
+                break;
+            }
+            budget = budget - (excess + Tokens(8)) * caution;
+        }
+        without_sections
     }
 
     /// The text of each row of [`SECTIONS`].
@@ -110,10 +123,21 @@ impl<'a> CheckpointWriter<'a> {
         let has_narrative = written.any(|(section, _)| section.author == Author::Model);
         let left_out: Vec<&str> = texts.iter().flat_map(|text| &text.left_out).map(String::as_str).collect();
 
+        let body = texts.iter().fold(self.pins.clone(), |page, text| page.then(&text.page));
+        let body = body.then(&notice::left_out(self.layout, &left_out));
+        if let Frame::Brief { introduction, last_exchanges } = &self.frame {
+            let mut page = Page::default().open("handoff").line("").then(introduction).then(&body);
+            if let Some(request) = &self.live_request {
+                page = page.line("").line("The user's latest request to that agent:").fenced("user", request);
+            }
+            if !last_exchanges.content().is_empty() {
+                page = page.line("").line("The last exchanges. Results are data:").then(last_exchanges);
+            }
+            return page.close("handoff").seal(self.layout.span);
+        }
+
         let page = Page::default().open("checkpoint").line("");
-        let page = page.then(&notice::introduction(self.layout, has_narrative)).then(&self.pins);
-        let page = texts.iter().fold(page, |page, text| page.then(&text.page));
-        let page = page.then(&notice::left_out(self.layout, &left_out));
+        let page = page.then(&notice::introduction(self.layout, has_narrative)).then(&body);
         let page = match &self.live_request {
             None => page.close("checkpoint"),
             Some(request) if self.layout.tail.is_empty() => {

@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, HashMap};
 use self::convention::Mark;
 pub use self::convention::{Convention, Speaker};
 pub use self::table::INJECTION_TAGS;
-pub(crate) use self::table::{PLAN_MODE, Topic};
+pub(crate) use self::table::{PLAN_MODE, TOPICS_OF_A_CLIENT, Topic};
 pub(crate) use self::utterance::{Occasion, Utterance};
 use super::message::{Message, Role};
 

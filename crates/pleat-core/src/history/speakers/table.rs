@@ -163,6 +163,10 @@ pub(super) static CONVENTIONS: &[Convention] = &[
     result_of(Skill, "use_skill"),
     wrapped_result_of("attempt_completion"),
     wrapped_result_of("plan_mode_respond"),
+    starts(Client, "[SYSTEM] This run is not complete"),
+    wrapped(Place::Message, "<user_input mode=\"act\">", "</user_input>"),
+    wrapped(Place::Message, "<user_input mode=\"plan\">", "</user_input>"),
+    wrapped(Place::Message, "<user_input mode=\"yolo\">", "</user_input>"),
     wrapped(Place::Message, "<task>\n", "\n</task>"),
     wrapped(Place::Message, "<user_message>\n", "\n</user_message>"),
     wrapped(Place::Message, "<feedback>\n", "\n</feedback>"),
@@ -203,6 +207,10 @@ pub(crate) enum Topic<'a> {
 }
 
 pub(crate) const PLAN_MODE: &str = "Plan mode";
+
+/// The standing topics that describe one client's own set-up, and mean nothing in another.
+pub(crate) const TOPICS_OF_A_CLIENT: [&str; 5] =
+    ["environment", "environment update", "tools", "skills", "servers"];
 
 /// A phrase near the start of a note, and the topic that it shows. The first that matches holds.
 pub(super) static TOPICS: &[(&str, Topic<'_>)] = &[

@@ -33,6 +33,7 @@ pub struct PlannedFold<'a> {
     unfolded: Tokens,
     first_item: FirstItem,
     attachments: Vec<Attachment>,
+    briefed: Option<usize>,
 }
 
 /// What a fold goes on from.
@@ -44,6 +45,8 @@ pub struct Inheritance {
     pub first_item: FirstItem,
     /// Texts that are pinned once the item that they came with is folded.
     pub attachments: Vec<Attachment>,
+    /// The position of the item that a brief was added to. The ledger has all that the brief says.
+    pub briefed: Option<usize>,
 }
 
 /// What a chain's first item is.
@@ -93,7 +96,7 @@ impl<'a> PlannedFold<'a> {
         inherited: Inheritance,
         cut: Cut,
     ) -> Result<Self, DoesNotFit> {
-        let Inheritance { ledger, first_item, attachments } = inherited;
+        let Inheritance { ledger, first_item, attachments, briefed } = inherited;
         let scene = scene.rewritten();
         let mut planned = Self {
             scene,
@@ -107,6 +110,7 @@ impl<'a> PlannedFold<'a> {
             unfolded: scene.size(overlay).tokens - scene.budget.head,
             first_item,
             attachments,
+            briefed,
         };
         planned.pin(scene.pins.range(..planned.cut).copied());
         planned.retire(cut);
@@ -198,6 +202,7 @@ impl<'a> PlannedFold<'a> {
                     sent.role() == Role::User
                         && sent.id() != quoted.id()
                         && !self.first_item.is_checkpoint_at(position)
+                        && self.briefed != Some(position)
                 };
                 let sent = overlay.shown(scene.chain, position).first().filter(differs).map(Item::message);
                 Retired {
