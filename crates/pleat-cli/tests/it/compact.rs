@@ -221,7 +221,7 @@ fn bad_input_names_its_cause_and_place_and_creates_no_store() {
      1 | {"name": "app"}
        : |
        : `-- here
-    help: give one request body (an object with "messages" or "input"), an array or JSON Lines of its items, or a log of Claude Code, Codex or pi
+    help: give one request body (an object with "messages" or "input"), an array or JSON Lines of its items, or a log of Claude Code, Codex, OpenCode, Gemini CLI, Cline or pi
     [exit 2]
     $ pleat compact -
     error: standard input: the input is empty

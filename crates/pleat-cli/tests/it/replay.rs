@@ -151,7 +151,7 @@ fn a_clients_logs_are_found_and_a_bad_one_among_them_is_only_a_warning() {
     let sandbox = sandbox();
     insta::assert_snapshot!(sandbox.run("replay --claude"), @r"
     error: there are no logs in ~/.claude/projects
-    help: name a log's file, or set CLAUDE_CONFIG_DIR or CODEX_HOME to the client's folder
+    help: name a log's file, or set CLAUDE_CONFIG_DIR to the client's folder
     [exit 2]
     ");
     let rollout =
