@@ -1,4 +1,4 @@
-"""Runs real agents on pleat against the strict fake provider. Linux only; needs npm, unshare and ip.
+"""Runs real agents and SDKs on pleat against the strict fake provider. Linux only; needs npm, unshare and ip.
 
     python3 e2e/real_clients [SET-UP ...]
 
@@ -16,11 +16,12 @@ from pathlib import Path
 from clients import PACKAGES, SET_UPS
 from handoff import HANDOFFS
 from installed import INSTALLED
+from recipes import NODE_PACKAGES, PYTHON_PACKAGES, RECIPES, Recipe
 from scenario import CheckFailed, Scenario
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pleat-e2e"
-NAMES = [*SET_UPS, *HANDOFFS]
+NAMES = [*SET_UPS, *HANDOFFS, *RECIPES]
 
 
 def main() -> int:
@@ -30,22 +31,30 @@ def main() -> int:
     parser.add_argument("--bin", type=Path, help="a folder with pleat and fake-provider, instead of a build")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     flags = parser.parse_args()
-    if unknown := set(flags.set_ups) - {*SET_UPS, *INSTALLED, *HANDOFFS}:
+    if unknown := set(flags.set_ups) - {*NAMES, *INSTALLED}:
         parser.error(f"no such set-up: {', '.join(sorted(unknown))}")
     if flags.isolated:
         return run_all(flags.set_ups or NAMES, flags.cache.resolve(), flags.bin.resolve())
 
-    install(flags.cache / "clients")
+    install(flags.cache / "clients", [*PACKAGES, *NODE_PACKAGES])
+    if RECIPES.keys() & set(flags.set_ups or NAMES):
+        install_for_python(flags.cache / "sdks", PYTHON_PACKAGES)
     again = [sys.executable, *sys.argv, "--isolated", "--bin", flags.bin or build()]
     return subprocess.run(["unshare", "--map-root-user", "--net", *again], check=False).returncode
 
 
-def install(folder: Path) -> None:
+def install(folder: Path, packages: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     npm = ["npm", "--prefix", folder]
     listed = subprocess.run([*npm, "ls", "--depth=0"], capture_output=True, text=True, check=False).stdout
-    if not set(PACKAGES) <= set(listed.split()):
-        subprocess.run([*npm, "install", "--no-audit", "--no-fund", "--save-exact", *PACKAGES], check=True)
+    if not set(packages) <= set(listed.split()):
+        subprocess.run([*npm, "install", "--no-audit", "--no-fund", "--save-exact", *packages], check=True)
+
+
+def install_for_python(folder: Path, packages: list[str]) -> None:
+    if not folder.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/python", "-m", "pip", "install", "--quiet", *packages], check=True)
 
 
 def build() -> Path:
@@ -66,8 +75,11 @@ def run_all(names: list[str], cache: Path, programs: Path) -> int:
         home = cache / "runs" / name
         shutil.rmtree(home, ignore_errors=True)
         try:
-            kind, make = INSTALLED.get(name) or HANDOFFS.get(name) or (Scenario, SET_UPS[name])
-            kind(make, home, path).play()
+            if name in RECIPES:
+                Recipe(name, cache, home, path).play()
+            else:
+                kind, make = INSTALLED.get(name) or HANDOFFS.get(name) or (Scenario, SET_UPS[name])
+                kind(make, home, path).play()
         except (CheckFailed, subprocess.TimeoutExpired) as failure:
             print(f"  FAILED: {failure}\n  its output and requests are in {home}", flush=True)
             failed.append(name)

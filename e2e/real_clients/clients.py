@@ -7,11 +7,17 @@ from typing import Any
 
 PACKAGES = [
     "@anthropic-ai/claude-code@2.1.358",
+    "@google/gemini-cli@0.72.0",
     "@openai/codex@0.177.3",
     "opencode-ai@1.19.5",
     "@earendil-works/pi-coding-agent@1.11.0",
 ]
 WINDOW = 48_000
+AWS_KEY = {
+    "AWS_BEARER_TOKEN_BEDROCK": "dummy",
+    "AWS_REGION": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
 
 Json = dict[str, Any]
 
@@ -31,6 +37,8 @@ class SetUp:
     way_out: list[str] | None = None
     """What follows `pleat run` to have the client compact its own history."""
     through_serve: bool = False
+    edits_on_resume: bool = False
+    """Whether it resumes with another history than it last sent, so that no request can extend the last."""
 
 
 def claude(url: str) -> SetUp:
@@ -62,6 +70,65 @@ def claude_with_settings(url: str) -> SetUp:
             "mine.json": json.dumps(mine),
         },
         way_out=["--", *start, "--continue", "/compact"],
+    )
+
+
+def claude_on_bedrock(url: str) -> SetUp:
+    return claude_on_a_cloud("BEDROCK", {"ANTHROPIC_BEDROCK_BASE_URL": url, **AWS_KEY})
+
+
+def claude_on_mantle(url: str) -> SetUp:
+    return claude_on_a_cloud("MANTLE", {"ANTHROPIC_BEDROCK_MANTLE_BASE_URL": url, **AWS_KEY})
+
+
+def claude_on_vertex(url: str) -> SetUp:
+    """As for a gateway: Google's credentials would have to be exchanged for a token."""
+    project = {"ANTHROPIC_VERTEX_PROJECT_ID": "p", "CLOUD_ML_REGION": "us-east5"}
+    gateway = {"ANTHROPIC_VERTEX_BASE_URL": f"{url}/v1", "CLAUDE_CODE_SKIP_VERTEX_AUTH": "1"}
+    return claude_on_a_cloud("VERTEX", project | gateway)
+
+
+def claude_on_foundry(url: str) -> SetUp:
+    return claude_on_a_cloud(
+        "FOUNDRY", {"ANTHROPIC_FOUNDRY_BASE_URL": url, "ANTHROPIC_FOUNDRY_API_KEY": "dummy"}
+    )
+
+
+def claude_on_a_cloud(name: str, variables: dict[str, str]) -> SetUp:
+    switches = {f"CLAUDE_CODE_USE_{name}": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+    return replace(claude(""), variables=switches | variables)
+
+
+def gemini(url: str) -> SetUp:
+    """With a key, and the base URL in the user's `.env`."""
+    files = {".gemini/.env": f"GOOGLE_GEMINI_BASE_URL={url}\nGEMINI_API_KEY=dummy\n"}
+    return gemini_set_up("gemini-api-key", {}, files)
+
+
+def gemini_on_vertex(url: str) -> SetUp:
+    return gemini_set_up("vertex-ai", {"GOOGLE_VERTEX_BASE_URL": url, "GOOGLE_API_KEY": "dummy"}, {})
+
+
+def gemini_set_up(sign_in: str, variables: dict[str, str], files: dict[str, str]) -> SetUp:
+    settings = {
+        "security": {"auth": {"selectedType": sign_in}},
+        "general": {"enableAutoUpdate": False},
+        "privacy": {"usageStatisticsEnabled": False},
+    }
+    policy = """[[rule]]
+toolName = "run_shell_command"
+commandPrefix = ["cat", "pleat read", "pleat search"]
+decision = "allow"
+priority = 100
+"""
+    options = ["gemini", "--model", "gemini-3-flash-preview"]
+    return SetUp(
+        start=[*options, "-p"],
+        resume=[*options, "--resume", "latest", "-p"],
+        shell=lambda command: {"name": "run_shell_command", "arguments": {"command": command}},
+        variables=variables | {"GEMINI_CLI_TRUST_WORKSPACE": "true"},
+        files=files | {".gemini/settings.json": json.dumps(settings), ".gemini/policies/mine.toml": policy},
+        edits_on_resume=True,
     )
 
 
@@ -160,6 +227,12 @@ SET_UPS: dict[str, Callable[[str], SetUp]] = {
     for make in (
         claude,
         claude_with_settings,
+        claude_on_bedrock,
+        claude_on_mantle,
+        claude_on_vertex,
+        claude_on_foundry,
+        gemini,
+        gemini_on_vertex,
         codex,
         codex_with_provider,
         opencode,

@@ -18,6 +18,8 @@ Script = Generator[Json, Json, None]
 PLEATS_PROMPT = "about to be folded out of view"
 TITLE_PROMPT = re.compile("generate a title", re.IGNORECASE)
 COMPACTION_PROMPT = re.compile("compaction_trigger|CHECKPOINT COMPACTION|create a detailed summary")
+LOOP_CHECK = "unproductive_state_confidence"
+"""Gemini CLI asks for this number, to learn whether its agent is stuck."""
 
 
 class Model:
@@ -46,6 +48,11 @@ class Model:
             return {"kind": "summary", "text": NARRATIVE}
         if not has_tools and TITLE_PROMPT.search(json.dumps(body)):
             return {"kind": "side", "text": "Reading the parts"}
+        # On Bedrock, Claude Code asks each model for one token, to learn which it may use.
+        if body.get("max_tokens") == 1:
+            return {"kind": "side", "text": "."}
+        if LOOP_CHECK in json.dumps(body.get("generationConfig")):
+            return {"kind": "side", "text": json.dumps({LOOP_CHECK: 0})}
         if not has_tools or COMPACTION_PROMPT.search(last):
             self.compactions += 1
             return {"kind": "side", "text": f"<summary>{NARRATIVE}</summary>"}
@@ -62,7 +69,7 @@ NARRATIVE = (
 
 
 def history(body: Json) -> list[Json]:
-    return body.get("messages") or body["input"]
+    return body.get("messages") or body.get("contents") or body["input"]
 
 
 def newest(body: Json, items: int = 2) -> str:

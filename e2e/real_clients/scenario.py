@@ -10,7 +10,7 @@ from pathlib import Path
 
 from clients import WINDOW, Json, SetUp
 from model import serving
-from task import PARTS, Task
+from task import Task
 
 
 class CheckFailed(Exception):
@@ -64,24 +64,25 @@ class Scenario:
 
     def check_long_turn(self, turn: Turn, task: Task) -> None:
         self.check_clean(turn)
-        sizes = [request["tokens"] for request in turn.answered()]
-        # A lower bound: it misses what was added in the step of a fold.
-        grown = sizes[0] + sum(max(later - earlier, 0) for earlier, later in pairwise(sizes))
-        check(
-            grown >= 3 * WINDOW, f"the tool loop grew to {grown / WINDOW:.1f} windows in {len(sizes)} calls"
-        )
+        grown = windows_grown(turn)
+        check(grown >= 3, f"the tool loop grew to {grown:.1f} windows in {len(turn.answered())} calls")
         check(task.recall_tool is not None, f"the model is told to recall with {task.recall_tool}")
         check(task.was_out_of_view, "a search finds the item of a phrase that is out of view")
         check(task.came_back, "a read brings the exact phrase into the next request")
 
     def resumed_turn(self) -> None:
-        before = self.model.ask("counters")["breaks"]
+        before, conversations = self.model.ask("counters")["breaks"], self.conversations()
         turn = self.on_pleat("resumed", [*self.set_up.resume, "Anything else?"])
         self.check_clean(turn)
-        extends = (
-            self.model.ask("counters")["breaks"] == before and "Anything else?" in turn.answered()[0]["text"]
-        )
-        check(extends, "under a new pleat, the second turn extends the last request of the first")
+        is_asked = "Anything else?" in turn.answered()[0]["text"]
+        if self.set_up.edits_on_resume:
+            is_same = is_asked and self.conversations() == conversations
+            check(is_same, "under a new pleat, its edited history is still the same conversation")
+            stored = "".join(self.ask_pleat("export", name) for name in conversations)
+            check(Task.is_whole_in(stored), "pleat still has the results that the client shortened")
+        else:
+            extends = is_asked and self.model.ask("counters")["breaks"] == before
+            check(extends, "under a new pleat, the second turn extends the last request of the first")
         edited = [name for name, text in self.set_up.files.items() if (self.home / name).read_text() != text]
         check(not edited, "the user's files are as they were")
 
@@ -91,8 +92,11 @@ class Scenario:
             command = ["direct" if word == "pleat" else word for word in command]
         turn = self.run("without", command)
         whole = max(turn.requests, key=lambda request: request["tokens"])
-        kept = all(Task.middle_of(part) in whole["text"] for part in range(PARTS))
-        check(kept, f"the client still had its whole history, of {whole['tokens']:,} tokens")
+        if self.set_up.edits_on_resume:
+            print(f"  seen: the client has shortened its history to {whole['tokens']:,} tokens")
+        else:
+            claim = f"the client still had its whole history, of {whole['tokens']:,} tokens"
+            check(Task.is_whole_in(whole["text"]), claim)
         outcomes = ", ".join(request["outcome"] for request in turn.requests)
         print(f"  seen: without pleat it exits {turn.status}; its requests were {outcomes}")
         if self.set_up.way_out:
@@ -126,7 +130,7 @@ class Scenario:
         with log.open("w") as output:
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
             ended = subprocess.run(
-                command, env=self.environment(), cwd=self.home / "work", timeout=600, check=False, **streams
+                command, env=self.environment(), cwd=self.home / "work", timeout=1800, check=False, **streams
             )
         requests = self.requests(name, seen)
         return Turn(ended.returncode, log.read_text(), requests, self.model.compactions - compactions)
@@ -137,8 +141,20 @@ class Scenario:
         (self.home / f"{name}.requests.json").write_text(json.dumps(requests))
         return requests
 
+    def conversations(self) -> set[str]:
+        return {conversation["id"] for conversation in json.loads(self.ask_pleat("list", "--json"))}
+
+    def ask_pleat(self, *words: str) -> str:
+        return subprocess.check_output(["pleat", *words], env=self.environment(), cwd=self.home, text=True)
+
     def environment(self) -> dict[str, str]:
         return {"HOME": str(self.home), "PATH": self.path, **self.set_up.variables}
+
+
+def windows_grown(turn: Turn) -> float:
+    """A lower bound: it misses what was added in the step of a fold."""
+    sizes = [request["tokens"] for request in turn.answered()]
+    return (sizes[0] + sum(max(later - earlier, 0) for earlier, later in pairwise(sizes))) / WINDOW
 
 
 def check(holds: bool, claim: str) -> None:

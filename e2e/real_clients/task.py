@@ -36,6 +36,10 @@ class Task:
     def middle_of(part: int) -> str:
         return f"here lies the middle of part {part} of the report"
 
+    @classmethod
+    def is_whole_in(cls, text: str) -> bool:
+        return all(cls.middle_of(part) in text for part in range(PARTS))
+
     def script(self) -> Script:
         """The model knows the recall tools only by what a checkpoint or a stub calls them."""
         request = yield {}

@@ -51,8 +51,9 @@ class Prepared(Generic[Body_co]):
 def refusal_of(error: object, status: int | None) -> tuple[int | None, bytes]:
     """The status and the body of a refusal that is given as an SDK's exception, or as its body."""
     if isinstance(error, BaseException):
-        stated = getattr(error, "status_code", None)
+        # Google's SDK has the second name of each.
+        stated = getattr(error, "status_code", None) or getattr(error, "code", None)
         status = status or (stated if isinstance(stated, int) else None)
-        body = getattr(error, "body", None)
+        body = getattr(error, "body", None) or getattr(error, "details", None)
         error = body if body and isinstance(body, dict | str | bytes) else str(error)
     return status, _json.document(error)

@@ -58,6 +58,7 @@ class Recall:
         """The items that answer the recall calls of a whole reply, to go into the history after it.
 
         `results` has the results of your own tools by call id, so that all stand together and in order.
+        For Gemini, a function's name stands for the id.
         """
         dialect, calls = _native.calls_in(_json.document(reply))
         given = results or {}

@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeAlias
 
 from ._errors import InvalidInputError
 
-Dialect: TypeAlias = Literal["chat", "responses", "messages"]
-"""OpenAI's Chat Completions, OpenAI's Responses, or Anthropic's Messages."""
+Dialect: TypeAlias = Literal["chat", "responses", "messages", "gemini"]
+"""OpenAI's Chat Completions, OpenAI's Responses, Anthropic's Messages, or Gemini's own API."""
 
 
 @dataclass(frozen=True, kw_only=True)

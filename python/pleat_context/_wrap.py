@@ -1,5 +1,6 @@
 """Puts an Engine into a client of the `openai` or `anthropic` package."""
 
+import functools
 import sys
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -45,7 +46,17 @@ def wrap(
     original: Any = client
     http_client = folding_client(original._client, engine or _PrivateEngine(), sdk, Caller(session, user))
     wrapped: Client = original.copy(http_client=http_client)
-    return wrapped
+    return _without_threads(wrapped) if "messages" in sdk.routes.values() else wrapped
+
+
+def _without_threads(client: Client) -> Client:
+    """By default Anthropic's tool runner leaves its history with the provider, where pleat cannot fold it."""
+    own: Any = client
+    copy, messages = own.copy, own.beta.messages
+    if hasattr(messages, "tool_runner"):
+        messages.tool_runner = functools.partial(messages.tool_runner, thread=False)
+    own.copy = own.with_options = lambda **options: _without_threads(copy(**options))
+    return client
 
 
 def _sdk_of(client: object) -> Sdk:

@@ -7,7 +7,9 @@ from support import FakeProvider
 
 # Before any framework is imported: nothing but the fake provider may be called, and not through a proxy.
 for name in list(os.environ):
-    if name.upper().startswith(("OPENAI_", "ANTHROPIC_", "LANGCHAIN_", "LANGSMITH_", "OTEL_")):
+    if name.upper().startswith(
+        ("OPENAI_", "ANTHROPIC_", "AWS_", "GEMINI_", "GOOGLE_", "LANGCHAIN_", "LANGSMITH_", "OTEL_")
+    ):
         del os.environ[name]
 os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false", OTEL_SDK_DISABLED="true")
 os.environ.update(NO_PROXY="127.0.0.1", no_proxy="127.0.0.1")

@@ -69,6 +69,7 @@ impl<'a> PlainReader<'a> {
             }
             error => InputError::Request(error),
         })?;
+        dialect::refuse_foreign(&request).map_err(InputError::Request)?;
         let model = body.get("model").and_then(Json::as_str).map(String::from);
         Ok(PlainFile { format: Format::Body, dialect, model, items: request.items().len(), wrapped: None })
     }
@@ -79,11 +80,16 @@ impl<'a> PlainReader<'a> {
             return Err(InputError::Request(RequestError::TooManyItems));
         }
         let is_responses = items.iter().any(|item| is_responses_item(&item.object()));
-        if !is_responses && !items.iter().any(|item| item.object().has("role")) {
+        let is_gemini = is_gemini_item(&first.object());
+        if !is_responses && !is_gemini && !items.iter().any(|item| item.object().has("role")) {
             return Err(self.unknown(describe(first), first));
         }
         // Chat and Messages share their wrapping, so either may stand in until the items tell them apart.
-        let assumed = self.dialect.unwrap_or(if is_responses { Dialect::Responses } else { Dialect::Chat });
+        let assumed = self.dialect.unwrap_or(match (is_responses, is_gemini) {
+            (true, _) => Dialect::Responses,
+            (_, true) => Dialect::Gemini,
+            _ => Dialect::Chat,
+        });
         for (index, &item) in items.iter().enumerate() {
             Item::parse(assumed, item.raw()).map_err(|cause| InputError::Item {
                 index,
@@ -127,14 +133,24 @@ impl<'a> PlainReader<'a> {
 
 /// A tool call has an `input` too.
 fn is_body(object: &Object<'_>) -> bool {
-    object.has("messages") || object.has("input") && !object.has("type") && !object.has("role")
+    let is_gemini =
+        object.has("contents") || object.get("request").is_some_and(|inner| inner.get("contents").is_some());
+    is_gemini || object.has("messages") || object.has("input") && !object.has("type") && !object.has("role")
 }
 
 /// A Messages reply is also a fine assistant item, so it counts as a reply only when it stands alone.
 fn is_reply(first: &Object<'_>, values: usize) -> bool {
     let is_message = first.text("type") == "message" && first.has("stop_reason");
     let is_error = first.get("error").is_some_and(Json::is_object) && !first.has("role");
-    first.has("choices") || first.text("object") == "response" || values == 1 && (is_message || is_error)
+    first.has("choices")
+        || first.has("candidates")
+        || first.text("object") == "response"
+        || values == 1 && (is_message || is_error)
+}
+
+/// The messages of some frameworks have parts too, but those have a type.
+fn is_gemini_item(item: &Object<'_>) -> bool {
+    item.has("parts") && !item.has("content") && item.elements("parts").all(|part| part.get("type").is_none())
 }
 
 /// Whether only the Responses dialect has such an item.

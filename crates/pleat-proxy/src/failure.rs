@@ -22,6 +22,15 @@ pub(crate) enum Failure {
     NoRoute,
     #[error("WebSockets are not supported; use HTTP")]
     Upgrade,
+    #[error(
+        "this request is signed with SigV4, and a signature does not survive a proxy: use a Bedrock API key \
+         (AWS_BEARER_TOKEN_BEDROCK), or send it unsigned and make the upstream a gateway that signs"
+    )]
+    Signed,
+    #[error(
+        "the route does not show which region serves it: start pleat with --bedrock-upstream or --vertex-upstream"
+    )]
+    NoUpstream,
     #[error("the body is larger than the limit of {0} bytes")]
     TooLarge(u64),
     #[error("too many bytes are in flight; try again in a moment")]
@@ -54,7 +63,9 @@ impl Failure {
             Self::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, ErrorKind::TooLarge),
             Self::Busy => (StatusCode::TOO_MANY_REQUESTS, ErrorKind::RateLimited),
             Self::SlowBody => (StatusCode::REQUEST_TIMEOUT, ErrorKind::InvalidRequest),
-            Self::BrokenBody => (StatusCode::BAD_REQUEST, ErrorKind::InvalidRequest),
+            Self::BrokenBody | Self::Signed | Self::NoUpstream => {
+                (StatusCode::BAD_REQUEST, ErrorKind::InvalidRequest)
+            }
             Self::DoesNotFit(sizes) => (StatusCode::BAD_REQUEST, overflow(sizes)),
             Self::Store(_) => (StatusCode::SERVICE_UNAVAILABLE, ErrorKind::Unavailable),
             Self::Unreachable(_) => (StatusCode::BAD_GATEWAY, ErrorKind::Unavailable),

@@ -84,6 +84,15 @@ pub(crate) fn are_anthropics(headers: &HeaderMap) -> bool {
     ["anthropic-version", "anthropic-beta", "x-api-key"].into_iter().any(|name| headers.contains_key(name))
 }
 
+pub(crate) fn are_googles(headers: &HeaderMap) -> bool {
+    ["x-goog-api-key", "x-goog-api-client"].into_iter().any(|name| headers.contains_key(name))
+}
+
+/// Whether they have an AWS signature, which covers the host and the body.
+pub(crate) fn are_signed(headers: &HeaderMap) -> bool {
+    text(headers, "authorization").is_some_and(|credentials| credentials.starts_with("AWS4-"))
+}
+
 pub(crate) fn ask_for_websocket(headers: &HeaderMap) -> bool {
     text(headers, "upgrade").is_some_and(|protocols| protocols.to_ascii_lowercase().contains("websocket"))
 }

@@ -46,4 +46,4 @@ pub use crate::monitor::{Activity, Call};
 pub use crate::proxy::{Proxy, StartError};
 pub use crate::retention::Retention;
 pub use crate::settings::{Limits, Listener, Settings};
-pub use crate::upstream::{InvalidUpstream, Upstream, UpstreamHook, Upstreams};
+pub use crate::upstream::{Cloud, InvalidUpstream, Upstream, UpstreamHook, Upstreams};

@@ -25,7 +25,11 @@ pub(crate) fn calls_in(reply: &[u8]) -> PyResult<(String, Vec<ToolCall>)> {
     let parts =
         items.iter().flat_map(|item| Item::parse(dialect, item)).flat_map(|item| item.message().parts);
     let calls = parts.filter_map(|part| match part {
-        Part::Call(call) => Some((call.id, call.name, call.arguments.into_iter().collect())),
+        Part::Call(call) => {
+            // Gemini's calls may have no id, and its results name their function.
+            let id = if dialect == Dialect::Gemini { call.name.clone() } else { call.id };
+            Some((id, call.name, call.arguments.into_iter().collect()))
+        }
         _ => None,
     });
     Ok((dialect.to_string(), calls.collect()))

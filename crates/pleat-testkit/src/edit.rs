@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::Dialect;
+use crate::{Dialect, gemini};
 
 /// How many of the newest items are spared by the edits that work on old ones.
 const SPARED: usize = 8;
@@ -51,6 +51,11 @@ impl Edit {
             Self::Cleared => {
                 items[..old].iter_mut().flat_map(results_in).for_each(|result| *result = "[cleared]".into())
             }
+            Self::Imageless if dialect == Dialect::Gemini => {
+                let images =
+                    items[..old].iter_mut().flat_map(parts).filter(|part| part["inlineData"].is_object());
+                images.for_each(|image| *image = json!({"text": "[image removed]"}));
+            }
             Self::Imageless => {
                 let blocks = items[..old]
                     .iter_mut()
@@ -77,11 +82,12 @@ impl Edit {
 }
 
 fn is_typed(item: &Value) -> bool {
-    item["role"] == "user" && item["content"][0]["type"] != "tool_result"
+    item["role"] == "user" && item["content"][0]["type"] != "tool_result" && gemini::starts_turn(item)
 }
 
 fn is_reply(item: &Value) -> bool {
     item["role"] == "assistant"
+        || item["role"] == "model"
         || item["type"].as_str().is_some_and(|kind| kind == "reasoning" || kind.ends_with("_call"))
 }
 
@@ -90,12 +96,24 @@ fn results_in(item: &mut Value) -> Vec<&mut Value> {
         return vec![&mut item["content"]];
     } else if item["output"].is_string() {
         return vec![&mut item["output"]];
+    } else if item["parts"].is_array() {
+        return parts(item)
+            .filter_map(|part| part.pointer_mut("/functionResponse/response/output"))
+            .collect();
     }
     let blocks = item.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten();
     blocks.filter(|block| block["type"] == "tool_result").map(|block| &mut block["content"]).collect()
 }
 
+/// The parts of one of Gemini's items.
+fn parts(item: &mut Value) -> impl Iterator<Item = &mut Value> {
+    item.get_mut("parts").and_then(Value::as_array_mut).into_iter().flatten()
+}
+
 fn add_text(dialect: Dialect, item: &mut Value, text: &str) {
+    if let Some(parts) = item.get_mut("parts").and_then(Value::as_array_mut) {
+        return parts.push(json!({"text": text}));
+    }
     let field = if item["output"].is_string() { "output" } else { "content" };
     match &mut item[field] {
         Value::String(content) => *content = format!("{content}\n\n{text}"),
@@ -116,4 +134,8 @@ fn strip_thinking(item: &mut Value) {
     if let Some(blocks) = item.get_mut("content").and_then(Value::as_array_mut) {
         blocks.retain(|block| block["type"] != "thinking");
     }
+    if let Some(parts) = item.get_mut("parts").and_then(Value::as_array_mut) {
+        parts.retain(|part| part["thought"] != true);
+    }
+    parts(item).filter_map(Value::as_object_mut).for_each(|part| drop(part.shift_remove("thoughtSignature")));
 }

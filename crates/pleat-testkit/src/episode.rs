@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use crate::{Dialect, log, png, prose};
+use crate::{Dialect, gemini, log, png, prose};
 
 /// A turn that only some dialects can hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,9 +45,14 @@ impl Episode {
             Dialect::Messages => script.messages(self),
             Dialect::Responses => script.responses(self),
             Dialect::Chat => script.chat(self),
+            Dialect::Gemini => script.gemini(self),
             _ => Vec::new(),
         };
-        let ask = json!({"role": "user", "content": format!("A side question, number {number}.")});
+        let question = format!("A side question, number {number}.");
+        let ask = match dialect {
+            Dialect::Gemini => gemini::text_item("user", &question),
+            _ => json!({"role": "user", "content": question}),
+        };
         if middle.is_empty() { middle } else { [vec![ask], middle].concat() }
     }
 }
@@ -175,6 +180,37 @@ impl Script {
         };
         items.push(json!({"role": "assistant", "content": self.answer()}));
         items
+    }
+
+    fn gemini(&self, episode: Episode) -> Vec<Value> {
+        let says = |parts: &[Value]| json!({"role": "model", "parts": parts});
+        let signed = |part| with(part, "thoughtSignature", STANDARD.encode(self.id("signed")).into());
+        let call = signed(json!({"functionCall": {"name": "bash", "args": {"episode": self.number}}}));
+        let gives = |result: Value| json!({"role": "user", "parts": [{"functionResponse": result}]});
+        let result = json!({"name": "bash", "response": {"output": self.output()}});
+        let image = json!({"inlineData": {"mimeType": "image/png", "data": picture()}});
+        let text = json!({"text": self.answer()});
+        match episode {
+            Episode::Media => vec![
+                says(&[call]),
+                gives(with(result, "parts", json!([image]))),
+                says(&[signed(text), signed(image)]),
+            ],
+            Episode::Search => {
+                let search = json!({"id": self.id("srv"), "toolType": "GOOGLE_SEARCH_WEB"});
+                let asked = json!({"toolCall": with(search.clone(), "args", json!({"queries": ["ferry"]}))});
+                let found =
+                    json!({"toolResponse": with(search, "response", json!({"pages": self.answer()}))});
+                vec![says(&[signed(asked), signed(found), call]), gives(result), says(&[text])]
+            }
+            Episode::Program => {
+                let code = json!({"executableCode": {"language": "PYTHON", "code": "run()"}});
+                let printed =
+                    json!({"codeExecutionResult": {"outcome": "OUTCOME_OK", "output": self.output()}});
+                vec![says(&[signed(code), printed, text])]
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn chat(&self, episode: Episode) -> Vec<Value> {

@@ -185,6 +185,7 @@ impl Author {
         let block = json!({"type": "x_attachment", "name": format!("note-{}", self.turns)});
         match self.dialect {
             Dialect::Responses => block,
+            Dialect::Gemini => json!({"role": "user", "parts": [{"x_attachment": {"name": block["name"]}}]}),
             _ => json!({"role": "user", "content": [block], "x_origin": {"pane": self.turns}}),
         }
     }

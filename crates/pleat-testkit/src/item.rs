@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 use blake3::Hash;
 use serde_json::{Value, json};
 
-use crate::Dialect;
 use crate::tokens::{count_image, count_text};
+use crate::{Dialect, gemini};
 
 /// What a chat template adds around each item.
 const FRAMING_TOKENS: u64 = 3;
@@ -37,6 +37,7 @@ pub struct Item {
 impl Item {
     pub(crate) fn parse(dialect: Dialect, raw: &str) -> serde_json::Result<Self> {
         let (json, has_lone_surrogate) = parse_lossy(raw)?;
+        let json = if dialect == Dialect::Gemini { gemini::in_camel_case(json) } else { json };
         let identity = blake3::hash(normalized(&json).to_string().as_bytes());
         let mut view = View { dialect, text: String::new(), images: 0, other_tokens: FRAMING_TOKENS };
         view.read(&json);
@@ -54,9 +55,13 @@ impl Item {
         })
     }
 
-    /// The item's role, or `""`.
+    /// The item's role, or `""`. Gemini's `model` is `assistant`.
     pub fn role(&self) -> &str {
-        string(&self.json["role"])
+        match string(&self.json["role"]) {
+            "model" if self.json["parts"].is_array() => "assistant",
+            "" if self.json["parts"].is_array() => "user",
+            role => role,
+        }
     }
 
     /// The item's type. A message that names none is a `message`.
@@ -88,14 +93,15 @@ impl Item {
     /// The item's words in an outline.
     pub(crate) fn outline(&self) -> Vec<&str> {
         let blocks = |kind| self.blocks().iter().filter(|block| block["type"] == kind).count();
-        let calls = blocks("tool_use") + list(&self.json["tool_calls"]).len();
-        let results = blocks("tool_result");
+        let parts = |kind| gemini::parts_of(&self.json, kind).count();
+        let calls = blocks("tool_use") + list(&self.json["tool_calls"]).len() + parts("functionCall");
+        let results = blocks("tool_result") + parts("functionResponse");
         match (self.kind(), self.role()) {
             ("message", "tool") => vec!["result"],
             ("message", "developer") => vec!["system"],
             ("message", _) if calls > 0 => vec!["call"; calls],
             ("message", role) if results > 0 => {
-                let rest = (self.blocks().len() > results).then_some(role);
+                let rest = (self.blocks().len() + list(&self.json["parts"]).len() > results).then_some(role);
                 std::iter::repeat_n("result", results).chain(rest).collect()
             }
             ("message", role) => vec![role],
@@ -141,12 +147,16 @@ impl View {
             | "phase"
             | "signature"
             | "thought_signature"
+            | "thoughtSignature"
             | "encrypted_content"
             | "data"
             | "file_data"
             | "cache_control"
             | "prompt_cache_breakpoint" => {}
             "input" | "input_schema" | "parameters" => self.structure(value),
+            "args" | "parametersJsonSchema" | "response" if self.dialect == Dialect::Gemini => {
+                self.structure(value)
+            }
             _ => self.read(value),
         }
     }
@@ -172,6 +182,9 @@ impl View {
 
 /// The base64 of an image block, which is empty for an image given by address.
 fn image_data(block: &Value) -> Option<&str> {
+    if string(&block["mimeType"]).starts_with("image/") {
+        return Some(string(&block["data"]));
+    }
     let source = match string(&block["type"]) {
         // A frame of a video.
         "" if block["timestamp_seconds"].is_number() => &block["image_url"],

@@ -31,10 +31,12 @@
     reason = "in test support, a panic with a clear message is how a test fails"
 )]
 
+mod address;
 mod browser;
 mod corpus;
 mod edit;
 mod episode;
+mod gemini;
 mod generate;
 mod item;
 mod left_out;
@@ -76,7 +78,7 @@ pub use server::{FakeProvider, Fault, Gate, WindowRoute};
 pub use small_disk::SmallDisk;
 pub use text::{chinese, code, log, prose};
 pub use tokens::count_text;
-pub use transcript::{AGENT_OUTPUT_LIMIT, Transcript};
+pub use transcript::{AGENT_OUTPUT_LIMIT, Service, Transcript};
 pub use wire::Overflow;
 
 pub mod postgres;

@@ -7,11 +7,11 @@ use blake3::Hash;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::Dialect;
 use crate::item::{Item, list, parse_lossy, string};
+use crate::{Dialect, gemini};
 
 /// The fields that the model reads before the history, in the order that it reads them.
-const HEAD_FIELDS: [&str; 3] = ["tools", "system", "instructions"];
+const HEAD_FIELDS: [&str; 4] = ["tools", "system", "instructions", "systemInstruction"];
 
 /// The prompt tokens that the fake provider counts in a request, at a scale of 1.
 #[track_caller]
@@ -39,6 +39,9 @@ pub struct Request {
     pub items: Vec<Arc<Item>>,
     pub(crate) head: Vec<Arc<Item>>,
     pub(crate) bytes: usize,
+    pub(crate) is_streamed: bool,
+    /// Whether it came in the wrapper of Gemini CLI's login.
+    pub(crate) is_wrapped: bool,
 }
 
 impl Request {
@@ -48,7 +51,15 @@ impl Request {
     }
 
     pub(crate) fn empty(dialect: Dialect) -> Self {
-        Self { dialect, fields: json!({}), items: Vec::new(), head: Vec::new(), bytes: 0 }
+        Self {
+            dialect,
+            fields: json!({}),
+            items: Vec::new(),
+            head: Vec::new(),
+            bytes: 0,
+            is_streamed: false,
+            is_wrapped: false,
+        }
     }
 
     /// The model's name, or `""`.
@@ -59,17 +70,19 @@ impl Request {
     /// The limit on output tokens, under whichever name it was given.
     pub fn output_limit(&self) -> Option<u64> {
         let names = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
-        names.iter().find_map(|name| self.fields[name].as_u64())
+        let geminis = self.fields["generationConfig"]["maxOutputTokens"].as_u64();
+        names.iter().find_map(|name| self.fields[name].as_u64()).or(geminis)
     }
 
     /// Whether it asks for a stream.
     pub fn is_streamed(&self) -> bool {
-        self.fields["stream"] == true
+        self.is_streamed
     }
 
     /// The names of the top-level tools.
     pub fn tool_names(&self) -> Vec<&str> {
         let tools = list(&self.fields["tools"]).iter();
+        let tools = tools.flat_map(|tool| list(&tool["functionDeclarations"]).iter().chain([tool]));
         tools.filter_map(|tool| tool["name"].as_str().or(tool["function"]["name"].as_str())).collect()
     }
 
@@ -98,7 +111,7 @@ impl Request {
     /// Each call and each result is one word. In Chat and Messages, text and thinking that share a message
     /// with a call are not named; in Responses they are items of their own, `assistant` and `reasoning`.
     pub fn outline(&self) -> String {
-        let has_system = !self.fields["system"].is_null() || !self.fields["instructions"].is_null();
+        let has_system = HEAD_FIELDS[1..].iter().any(|name| !self.fields[name].is_null());
         let items = self.items.iter().flat_map(|item| item.outline());
         has_system.then_some("system").into_iter().chain(items).collect::<Vec<_>>().join(" ")
     }
@@ -145,6 +158,10 @@ impl Parser {
     fn read(&mut self, dialect: Dialect, body: &[u8]) -> serde_json::Result<Request> {
         let mut fields: BTreeMap<String, &RawValue> = serde_json::from_slice(body)?;
         let mut request = Request { bytes: body.len(), ..Request::empty(dialect) };
+        if dialect == Dialect::Gemini {
+            request.is_wrapped = fields.contains_key("request");
+            fields = unwrapped(fields)?;
+        }
         let history = fields.remove(history_field(dialect)).map_or("[]", RawValue::get);
         if dialect == Dialect::Responses && history.starts_with('"') {
             request.items.push(self.item(dialect, &format!(r#"{{"role":"user","content":{history}}}"#))?);
@@ -159,6 +176,10 @@ impl Parser {
         for (name, raw) in fields {
             request.fields[name] = parse_lossy(raw.get())?.0;
         }
+        if dialect == Dialect::Gemini {
+            request.fields = gemini::in_camel_case(request.fields);
+        }
+        request.is_streamed = request.fields["stream"] == true;
         Ok(request)
     }
 
@@ -174,5 +195,18 @@ impl Parser {
 }
 
 pub(crate) fn history_field(dialect: Dialect) -> &'static str {
-    if dialect == Dialect::Responses { "input" } else { "messages" }
+    match dialect {
+        Dialect::Responses => "input",
+        Dialect::Gemini => "contents",
+        _ => "messages",
+    }
+}
+
+/// The fields of a Gemini request under their names in camel case, from inside its wrapper if it has one.
+fn unwrapped(mut fields: BTreeMap<String, &RawValue>) -> serde_json::Result<BTreeMap<String, &RawValue>> {
+    if let Some(inner) = fields.remove("request").or_else(|| fields.remove("generateContentRequest")) {
+        fields.retain(|name, _| name == "model");
+        fields.extend(serde_json::from_str::<BTreeMap<String, &RawValue>>(inner.get())?);
+    }
+    Ok(fields.into_iter().map(|(name, value)| (gemini::camel_case(&name), value)).collect())
 }

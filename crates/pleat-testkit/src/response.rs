@@ -5,13 +5,14 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use crate::item::{list, string};
+use crate::{gemini, wire};
 
 /// A provider's answer.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Response {
     /// The HTTP status.
     pub status: u16,
-    /// JSON, or server-sent events if the request asked for a stream.
+    /// JSON, or a stream if the request asked for a stream.
     pub body: Vec<u8>,
 }
 
@@ -29,6 +30,11 @@ impl Response {
 
     /// The data of each JSON event. A body that is no stream has none.
     pub fn events(&self) -> Vec<Value> {
+        match self.body.first() {
+            Some(0) => return wire::aws_events(&self.body),
+            Some(b'[') => return list(&self.json()).to_vec(),
+            _ => {}
+        }
         let body = String::from_utf8_lossy(&self.body);
         body.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok()).collect()
     }
@@ -44,6 +50,10 @@ impl Response {
     pub fn text(&self) -> String {
         let text_of = |item: &Value| match &item["content"] {
             Value::String(text) => text.clone(),
+            Value::Null => {
+                let said = list(&item["parts"]).iter().filter(|part| part["thought"] != true);
+                said.map(|part| string(&part["text"])).collect()
+            }
             blocks => list(blocks).iter().map(|block| string(&block["text"])).collect(),
         };
         self.items().iter().map(text_of).collect()
@@ -54,8 +64,12 @@ impl Response {
     pub fn items(&self) -> Vec<Value> {
         assert!(self.status == 200 && self.error().is_none(), "expected a reply, got {self:?}");
         let events = self.events();
+        let replies = if events.is_empty() { vec![self.json()] } else { events.clone() };
+        if replies[0].get("response").unwrap_or(&replies[0]).get("candidates").is_some() {
+            return vec![gemini::joined(&replies)];
+        }
         let body = match events.first().map(|event| string(&event["type"])) {
-            None => self.json(),
+            None => replies[0].clone(),
             Some("message_start") => json!({"content": join_blocks(&events)}),
             Some("response.created") => events[events.len() - 1]["response"].clone(),
             Some(_) => json!({"choices": [{"message": join_chunks(&events)}]}),

@@ -82,6 +82,7 @@ pub(crate) fn count_image(dialect: Dialect, base64: &str) -> u64 {
     let (width, height) = size.map_or((1024, 1024), |size| (size.width as u64, size.height as u64));
     match dialect {
         Dialect::Messages => (width.div_ceil(28) * height.div_ceil(28)).min(1_568),
+        Dialect::Gemini => 1_120,
         _ => (width.div_ceil(32) * height.div_ceil(32)).min(2_500) * 6 / 5,
     }
 }

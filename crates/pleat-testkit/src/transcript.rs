@@ -10,7 +10,7 @@ use crate::item::{as_blocks, list, string};
 use crate::request::history_field;
 use crate::signature::is_thinking;
 use crate::wire::Completion;
-use crate::{Dialect, Edit, Reply, Response};
+use crate::{Dialect, Edit, Reply, Response, gemini};
 
 /// The output limit that a [`Transcript`] writes, by which a provider knows the agent's requests.
 pub const AGENT_OUTPUT_LIMIT: u64 = 1_234;
@@ -24,11 +24,25 @@ pub struct Transcript {
     dialect: Dialect,
     fields: Value,
     items: Vec<String>,
-    /// The id of each unanswered call, and the type of the Responses item that answers it.
+    /// The id of each unanswered call, and the type of the Responses item that answers it, or in Gemini its name.
     open_calls: VecDeque<(String, String)>,
     unfinished: Option<Unfinished>,
     replies: usize,
     moves_cache_mark: bool,
+    is_streamed: bool,
+    service: Option<Service>,
+    is_snake_case: bool,
+}
+
+/// A service that has a route and a body of its own for a dialect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    /// Messages, on Bedrock's Invoke routes.
+    Bedrock,
+    /// Messages or Gemini, on Vertex AI.
+    Vertex,
+    /// Gemini, behind Gemini CLI's login.
+    CodeAssist,
 }
 
 /// What the last items hold, while the next piece may still join them.
@@ -41,16 +55,41 @@ enum Unfinished {
 impl Transcript {
     /// An empty conversation with `fake-model`.
     pub fn new(dialect: Dialect) -> Self {
-        let limit = if dialect == Dialect::Responses { "max_output_tokens" } else { "max_tokens" };
-        Self {
+        let mut transcript = Self {
             dialect,
-            fields: json!({"model": "fake-model", limit: AGENT_OUTPUT_LIMIT}),
+            fields: json!({"model": "fake-model"}),
             items: Vec::new(),
             open_calls: VecDeque::new(),
             unfinished: None,
             replies: 0,
             moves_cache_mark: false,
+            is_streamed: false,
+            service: None,
+            is_snake_case: false,
+        };
+        transcript.output_limit(AGENT_OUTPUT_LIMIT);
+        transcript
+    }
+
+    /// Sets the limit on output tokens.
+    pub fn output_limit(&mut self, tokens: u64) -> &mut Self {
+        match self.dialect {
+            Dialect::Gemini => self.field("generationConfig", json!({"maxOutputTokens": tokens})),
+            Dialect::Responses => self.field("max_output_tokens", tokens),
+            _ => self.field("max_tokens", tokens),
         }
+    }
+
+    /// Writes each request as `service` wants it.
+    pub fn through(&mut self, service: Service) -> &mut Self {
+        self.service = Some(service);
+        self
+    }
+
+    /// In Gemini, spells the fields of each request in snake case.
+    pub fn in_snake_case(&mut self) -> &mut Self {
+        self.is_snake_case = self.dialect == Dialect::Gemini;
+        self
     }
 
     /// Sets the model.
@@ -70,7 +109,8 @@ impl Transcript {
         if self.dialect == Dialect::Chat {
             self.field("stream_options", json!({"include_usage": true}));
         }
-        self.field("stream", true)
+        self.is_streamed = true;
+        if self.dialect == Dialect::Gemini { self } else { self.field("stream", true) }
     }
 
     /// Sets or replaces the system prompt. In Chat that is the first item.
@@ -78,6 +118,7 @@ impl Transcript {
         match self.dialect {
             Dialect::Messages => self.field("system", text.as_ref()),
             Dialect::Responses => self.field("instructions", text.as_ref()),
+            Dialect::Gemini => self.field("systemInstruction", json!({"parts": [{"text": text.as_ref()}]})),
             _ => {
                 let old = self.items.first().is_some_and(|item| item.starts_with(r#"{"role":"system""#));
                 let message = json!({"role": "system", "content": text.as_ref()});
@@ -93,6 +134,9 @@ impl Transcript {
         let (description, schema) = (format!("Runs {name}."), json!({"type": "object", "properties": {}}));
         let tool = match self.dialect {
             Dialect::Messages => json!({"name": name, "description": description, "input_schema": schema}),
+            Dialect::Gemini => {
+                json!({"functionDeclarations": [{"name": name, "description": description, "parameters": schema}]})
+            }
             Dialect::Responses => {
                 json!({"type": "function", "name": name, "description": description, "parameters": schema})
             }
@@ -116,8 +160,12 @@ impl Transcript {
         self.message("user", text.as_ref())
     }
 
-    /// Adds a system message to the history; in Responses, a developer message.
+    /// Adds a system message to the history; in Responses, a developer message. Gemini has none, and gets a
+    /// client's note in a user message.
     pub fn system_message(&mut self, text: impl AsRef<str>) -> &mut Self {
+        if self.dialect == Dialect::Gemini {
+            return self.user(format!("<system-reminder>{}</system-reminder>", text.as_ref()));
+        }
         self.message(if self.dialect == Dialect::Responses { "developer" } else { "system" }, text.as_ref())
     }
 
@@ -132,6 +180,9 @@ impl Transcript {
             }
             Dialect::Responses => {
                 json!({"type": "message", "role": "user", "content": [{"type": "input_image", "image_url": url}]})
+            }
+            Dialect::Gemini => {
+                json!({"role": "user", "parts": [{"inlineData": {"mimeType": "image/png", "data": data}}]})
             }
             _ => json!({"role": "user", "content": [{"type": "image_url", "image_url": {"url": url}}]}),
         })
@@ -169,6 +220,13 @@ impl Transcript {
             Dialect::Messages => {
                 self.result_block(json!({"type": "tool_result", "tool_use_id": id, "content": output}))
             }
+            Dialect::Gemini => {
+                let mut result = json!({"name": kind, "response": {"output": output}});
+                if !id.is_empty() {
+                    result["id"] = id.into();
+                }
+                self.result_block(json!({"functionResponse": result}))
+            }
             Dialect::Responses => self.push_raw(json!({"type": kind, "call_id": id, "output": output})),
             _ => self.push_raw(json!({"role": "tool", "tool_call_id": id, "content": output})),
         }
@@ -198,6 +256,8 @@ impl Transcript {
                 blocks.chain(list(&item["tool_calls"])).map(|call| &call["id"]).chain(item.get("call_id"));
             self.open_calls
                 .extend(ids.map(|id| (string(id).to_owned(), format!("{}_output", string(&item["type"])))));
+            let named = |call: &Value| (string(&call["id"]).to_owned(), string(&call["name"]).to_owned());
+            self.open_calls.extend(gemini::parts_of(&item, "functionCall").map(named));
             self.push_raw(item);
         }
         self
@@ -266,9 +326,46 @@ impl Transcript {
         if let (Some(last), Some(marked)) = (items.last_mut(), &marked) {
             *last = marked;
         }
-        let fields = self.fields.to_string();
+        let fields = self.fields_in_body().to_string();
         let (fields, comma) = (&fields[..fields.len() - 1], if fields == "{}" { "" } else { "," });
-        format!(r#"{fields}{comma}"{}":[{}]}}"#, history_field(self.dialect), items.join(",")).into_bytes()
+        let mut body = format!(r#"{fields}{comma}"{}":[{}]}}"#, history_field(self.dialect), items.join(","));
+        if self.service == Some(Service::CodeAssist) {
+            body = format!(r#"{{"model":{},"project":"p","request":{body}}}"#, self.fields["model"]);
+        }
+        if self.is_snake_case { gemini::in_snake_case(body) } else { body }.into_bytes()
+    }
+
+    /// The path that the request goes to, with its query.
+    pub fn path(&self) -> String {
+        let model = string(&self.fields["model"]);
+        let by_stream = |whole, streamed| if self.is_streamed { streamed } else { whole };
+        let generate = by_stream("generateContent", "streamGenerateContent?alt=sse");
+        let vertex = "/v1/projects/p/locations/us-east5/publishers";
+        match (self.service, self.dialect) {
+            (Some(Service::Bedrock), _) => {
+                let id = model.replace(':', "%3A").replace('/', "%2F");
+                format!("/model/{id}/{}", by_stream("invoke", "invoke-with-response-stream"))
+            }
+            (Some(Service::CodeAssist), _) => format!("/v1internal:{generate}"),
+            (Some(Service::Vertex), Dialect::Gemini) => format!("{vertex}/google/models/{model}:{generate}"),
+            (Some(Service::Vertex), _) => {
+                format!("{vertex}/anthropic/models/{model}:{}", by_stream("rawPredict", "streamRawPredict"))
+            }
+            (None, Dialect::Gemini) => format!("/v1beta/models/{model}:{generate}"),
+            (None, dialect) => dialect.path().to_owned(),
+        }
+    }
+
+    /// A service takes the model from elsewhere. AI Studio takes it in the body too, which serves calls in process.
+    fn fields_in_body(&self) -> Value {
+        let mut fields = self.fields.as_object().unwrap().clone();
+        if let Some(service) = self.service {
+            fields.retain(|name, _| name != "model" && (name != "stream" || service != Service::Bedrock));
+            if self.dialect == Dialect::Messages {
+                fields.insert("anthropic_version".to_owned(), "2026-10-21".into());
+            }
+        }
+        fields.into()
     }
 
     fn message(&mut self, role: &str, text: &str) -> &mut Self {
@@ -276,11 +373,12 @@ impl Transcript {
             Dialect::Responses => {
                 json!({"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]})
             }
+            Dialect::Gemini => gemini::text_item(role, text),
             _ => json!({"role": role, "content": text}),
         })
     }
 
-    /// In Messages, the results of parallel calls share one message.
+    /// In Messages and Gemini, the results of parallel calls share one message.
     fn result_block(&mut self, block: Value) -> &mut Self {
         let mut blocks = Vec::new();
         if let Some(Unfinished::Results(earlier)) = self.unfinished.take() {
@@ -288,7 +386,8 @@ impl Transcript {
             blocks = earlier;
         }
         blocks.push(block);
-        self.push_raw(json!({"role": "user", "content": blocks}));
+        let field = if self.dialect == Dialect::Gemini { "parts" } else { "content" };
+        self.push_raw(json!({"role": "user", field: blocks}));
         self.unfinished = Some(Unfinished::Results(blocks));
         self
     }

@@ -3,6 +3,7 @@
 use pleat_context::Dialect;
 use pleat_proxy::{HeaderMap, Upstream};
 
+use super::gemini::GEMINI_API;
 use super::{Arguments, Client, Launch, ProxyLink, base_url, variable};
 use crate::error::Result;
 
@@ -15,13 +16,19 @@ pub(super) struct GenericClient {
     arguments: Arguments,
     anthropic: Option<Upstream>,
     openai: Option<Upstream>,
+    gemini: Option<Upstream>,
 }
 
 impl GenericClient {
     pub(super) fn inspect(arguments: Arguments) -> Result<Self> {
         let set = |name| base_url(name, variable(name));
         let openai = set(if variable(OPENAI).is_some() { OPENAI } else { OLD_OPENAI })?;
-        Ok(Self { arguments, anthropic: set(ANTHROPIC)?, openai: openai.map(Upstream::standing_for_v1) })
+        Ok(Self {
+            arguments,
+            anthropic: set(ANTHROPIC)?,
+            gemini: set(GEMINI_API)?,
+            openai: openai.map(Upstream::standing_for_v1),
+        })
     }
 }
 
@@ -30,12 +37,14 @@ impl Client for GenericClient {
         match dialect {
             Dialect::Messages => self.anthropic.clone(),
             Dialect::Chat | Dialect::Responses => self.openai.clone(),
+            Dialect::Gemini => self.gemini.clone(),
             _ => None,
         }
     }
 
     fn launch(&self, link: &ProxyLink) -> Result<Launch> {
-        let mut variables = vec![(ANTHROPIC, link.url.clone()), (OPENAI, link.v1())];
+        let mut variables =
+            vec![(ANTHROPIC, link.url.clone()), (OPENAI, link.v1()), (GEMINI_API, link.url.clone())];
         variables.extend(variable(OLD_OPENAI).map(|_| (OLD_OPENAI, link.v1())));
         Ok(Launch { arguments: self.arguments.unchanged(), variables, file: None })
     }

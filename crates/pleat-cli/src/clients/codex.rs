@@ -3,14 +3,16 @@
 use std::path::{self, Path, PathBuf};
 
 use pleat_context::Dialect;
-use pleat_context::internal::Settings;
 use pleat_proxy::{HeaderMap, Upstream, mcp};
 use serde::Serialize;
 use serde_json::{Value, json};
 use toml_edit::ser::ValueSerializer;
 
 use super::layers::{self, Layers};
-use super::{Arguments, Client, LastingSetUp, Launch, ProxyLink, Route, Setting, base_url, folder, variable};
+use super::{
+    Arguments, Client, LastingSetUp, Launch, ProxyLink, Route, Setting, base_url, folder, folding_before,
+    variable,
+};
 use crate::error::{CliError, Result};
 use crate::installation::no_home;
 
@@ -116,9 +118,7 @@ impl Client for Codex {
     fn defaults(&self) -> toml::Table {
         let size = |key| self.config.get(&[key]).and_then(Value::as_u64);
         let due = size("model_context_window").unwrap_or(USUAL_WINDOW) / 10 * 9;
-        let due = due.min(size("model_auto_compact_token_limit").unwrap_or(due));
-        let cap = (due / 9 * 8).clamp(1, Settings::default().trigger_cap.0);
-        toml::Table::from_iter([("trigger_cap".to_owned(), cap.to_string().into())])
+        folding_before(due.min(size("model_auto_compact_token_limit").unwrap_or(due)))
     }
 }
 

@@ -6,6 +6,7 @@ mod any;
 mod arguments;
 mod claude;
 mod codex;
+mod gemini;
 mod lasting;
 pub(crate) mod layers;
 mod modes;
@@ -17,7 +18,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use pleat_context::Dialect;
-use pleat_proxy::{HeaderMap, Upstream, mcp};
+use pleat_context::internal::Settings;
+use pleat_proxy::{Cloud, HeaderMap, Upstream, mcp};
 use tempfile::NamedTempFile;
 
 use self::arguments::Arguments;
@@ -31,8 +33,9 @@ use crate::error::{CliError, Result};
 pub(crate) enum ClientKind {
     Claude,
     Codex,
+    Gemini,
     Opencode,
-    /// Any program that reads OPENAI_BASE_URL or ANTHROPIC_BASE_URL
+    /// Any program that reads OPENAI_BASE_URL, ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL
     Any,
 }
 
@@ -40,6 +43,11 @@ pub(crate) enum ClientKind {
 pub(crate) trait Client: Send + Sync {
     /// Where it would have sent this request by itself, unless that is the provider's usual address.
     fn upstream(&self, dialect: Dialect, headers: &HeaderMap) -> Option<Upstream>;
+
+    /// The same for the routes of clouds.
+    fn cloud_upstreams(&self) -> Vec<(Cloud, Upstream)> {
+        Vec::new()
+    }
 
     /// How to start it so that it calls `link`.
     fn launch(&self, link: &ProxyLink) -> Result<Launch>;
@@ -84,9 +92,10 @@ pub(crate) struct KnownClient {
     pub(crate) package: &'static str,
 }
 
-pub(crate) const KNOWN_CLIENTS: [KnownClient; 3] = [
+pub(crate) const KNOWN_CLIENTS: [KnownClient; 4] = [
     KnownClient { kind: ClientKind::Claude, command: "claude", package: "@anthropic-ai/claude-code" },
     KnownClient { kind: ClientKind::Codex, command: "codex", package: "@openai/codex" },
+    KnownClient { kind: ClientKind::Gemini, command: "gemini", package: "@google/gemini-cli" },
     KnownClient { kind: ClientKind::Opencode, command: "opencode", package: "opencode-ai" },
 ];
 
@@ -140,6 +149,7 @@ impl ClientKind {
         Ok(match self {
             Self::Claude => Box::new(claude::Claude::inspect(arguments)?),
             Self::Codex => Box::new(codex::Codex::inspect(arguments)?),
+            Self::Gemini => Box::new(gemini::Gemini::inspect(arguments)?),
             Self::Opencode => Box::new(opencode::OpenCode::inspect(program, arguments, folder)?),
             Self::Any => Box::new(any::GenericClient::inspect(arguments)?),
         })
@@ -158,6 +168,12 @@ impl ProxyLink {
     fn v1(&self) -> String {
         format!("{}/v1", self.url)
     }
+}
+
+/// The settings with which pleat folds well before a client's own compaction is `due`, at so many tokens.
+fn folding_before(due: u64) -> toml::Table {
+    let cap = (due / 9 * 8).clamp(1, Settings::default().trigger_cap.0);
+    toml::Table::from_iter([("trigger_cap".to_owned(), cap.to_string().into())])
 }
 
 /// A variable that is set to something.

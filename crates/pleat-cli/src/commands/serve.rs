@@ -45,14 +45,15 @@ pub(crate) fn run(args: Args) -> Result {
     args.log.begin(io::stderr);
     args.proxy.engine.store.config.announce(|files| tracing::info!(files, "reading settings"));
     let (config, settings) = args.settings()?;
-    let [chat, responses, messages] = [Dialect::Chat, Dialect::Responses, Dialect::Messages]
-        .map(|dialect| settings.upstreams.of(dialect).to_string());
+    let [chat, responses, messages, gemini] =
+        [Dialect::Chat, Dialect::Responses, Dialect::Messages, Dialect::Gemini]
+            .map(|dialect| settings.upstreams.of(dialect).to_string());
 
     // Signals are caught before the port opens, so that whoever can connect can also stop it cleanly.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let signals = runtime.block_on(async { Signals::catch() })?;
     let proxy = args.proxy.start(&config, settings)?;
-    tracing::info!(url = proxy.url(), chat, responses, messages, "listening");
+    tracing::info!(url = proxy.url(), chat, responses, messages, gemini, "listening");
 
     runtime.block_on(serve_until_signalled(&proxy, signals))?;
     proxy.shut_down();

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pleat_context::Config;
 use pleat_context::internal::parse_duration;
-use pleat_proxy::{Access, Limits, Proxy, Retention, Settings, StartError, Upstream, Upstreams};
+use pleat_proxy::{Access, Cloud, Limits, Proxy, Retention, Settings, StartError, Upstream, Upstreams};
 
 use super::{EngineFlags, set};
 use crate::error::{CliError, Result};
@@ -17,7 +17,7 @@ pub(crate) struct ProxyFlags {
     #[arg(long, value_name = "HOST:PORT")]
     listen: Option<String>,
 
-    /// Where requests go [default: Anthropic for Messages, OpenAI for the rest]
+    /// Where requests go [default: the provider whose format or route it is]
     #[arg(long, value_name = "URL")]
     upstream: Option<String>,
 
@@ -32,6 +32,18 @@ pub(crate) struct ProxyFlags {
     /// Where Messages requests go
     #[arg(long, value_name = "URL")]
     messages_upstream: Option<String>,
+
+    /// Where Gemini requests go
+    #[arg(long, value_name = "URL")]
+    gemini_upstream: Option<String>,
+
+    /// Where requests to Vertex AI's routes go [default: the host of the region in the route]
+    #[arg(long, value_name = "URL")]
+    vertex_upstream: Option<String>,
+
+    /// Where requests to Bedrock's routes go, such as https://bedrock-runtime.us-east-1.amazonaws.com
+    #[arg(long, value_name = "URL")]
+    bedrock_upstream: Option<String>,
 
     /// Forward everything unchanged, and record what would have been done
     #[arg(long)]
@@ -92,6 +104,9 @@ impl ProxyFlags {
         set(&mut config, "serve.chat_upstream", self.chat_upstream.as_ref())?;
         set(&mut config, "serve.responses_upstream", self.responses_upstream.as_ref())?;
         set(&mut config, "serve.messages_upstream", self.messages_upstream.as_ref())?;
+        set(&mut config, "serve.gemini_upstream", self.gemini_upstream.as_ref())?;
+        set(&mut config, "serve.vertex_upstream", self.vertex_upstream.as_ref())?;
+        set(&mut config, "serve.bedrock_upstream", self.bedrock_upstream.as_ref())?;
         Ok(config)
     }
 
@@ -105,6 +120,9 @@ impl ProxyFlags {
                 &section.chat_upstream,
                 &section.responses_upstream,
                 &section.messages_upstream,
+                &section.gemini_upstream,
+                &section.vertex_upstream,
+                &section.bedrock_upstream,
             ])?,
             access: if self.allow_anyone_without_a_token { Access::OpenUntilTokens } else { Access::Guarded },
             allowed_hosts: self.allow_host.clone(),
@@ -121,7 +139,15 @@ impl ProxyFlags {
 
     /// The upstreams that these flags name, without the config's.
     pub(crate) fn upstreams(&self) -> Result<Upstreams> {
-        upstreams([&self.upstream, &self.chat_upstream, &self.responses_upstream, &self.messages_upstream])
+        upstreams([
+            &self.upstream,
+            &self.chat_upstream,
+            &self.responses_upstream,
+            &self.messages_upstream,
+            &self.gemini_upstream,
+            &self.vertex_upstream,
+            &self.bedrock_upstream,
+        ])
     }
 
     pub(crate) fn names_an_address(&self) -> bool {
@@ -163,10 +189,20 @@ impl From<StartError> for CliError {
     }
 }
 
-fn upstreams(urls: [&Option<String>; 4]) -> Result<Upstreams> {
-    let [all, chat, responses, messages] =
+fn upstreams(urls: [&Option<String>; 7]) -> Result<Upstreams> {
+    let [all, chat, responses, messages, gemini, vertex, bedrock] =
         urls.map(|url| url.as_deref().map(str::parse::<Upstream>).transpose().map_err(CliError::bad_input));
-    Ok(Upstreams { all: all?, chat: chat?, responses: responses?, messages: messages?, hook: None })
+    let clouds = [(Cloud::Vertex, vertex?), (Cloud::Bedrock, bedrock?)];
+    let clouds = clouds.into_iter().filter_map(|(cloud, upstream)| Some((cloud, upstream?))).collect();
+    Ok(Upstreams {
+        all: all?,
+        chat: chat?,
+        responses: responses?,
+        messages: messages?,
+        gemini: gemini?,
+        hook: None,
+        clouds,
+    })
 }
 
 fn address(text: &str) -> Result<SocketAddr> {

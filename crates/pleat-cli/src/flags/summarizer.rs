@@ -7,7 +7,8 @@ use crate::error::Result;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub(crate) struct SummarizerFlags {
-    /// The endpoint that writes narratives, or `none`. Its key is read from OPENAI_API_KEY or ANTHROPIC_API_KEY
+    /// The endpoint that writes narratives, or `none`. Its key is read from OPENAI_API_KEY, ANTHROPIC_API_KEY or
+    /// GEMINI_API_KEY
     #[arg(long, value_name = "URL", help_heading = "Summarizer")]
     summarizer: Option<String>,
 

@@ -26,9 +26,12 @@ fn a_fresh_machine_is_healthy_and_stays_untouched() {
     ok       store     ~/.local/share/pleat/store.db will be made at first use
     skipped  upstream  https://api.openai.com (chat, responses) was not called
     skipped  upstream  https://api.anthropic.com (messages) was not called
+    skipped  upstream  https://generativelanguage.googleapis.com (gemini) was not called
     skipped  claude    not on PATH
                        fix: install it with `npm install -g @anthropic-ai/claude-code`
     ok       codex     codex-cli 1.2.3 at ~/bin/codex
+    skipped  gemini    not on PATH
+                       fix: install it with `npm install -g @google/gemini-cli`
     skipped  opencode  not on PATH
                        fix: install it with `npm install -g opencode-ai`
     ");

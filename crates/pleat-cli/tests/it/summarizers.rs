@@ -16,7 +16,9 @@ fn a_summarizer_of_any_dialect_writes_the_narrative_once() {
     for &dialect in Dialect::ALL {
         let (mut sandbox, provider) = setting();
         sandbox.env("OPENAI_API_KEY", "openai-key").env("ANTHROPIC_API_KEY", "anthropic-key");
-        let url = provider.endpoint(dialect);
+        sandbox.env("GEMINI_API_KEY", "google-key");
+        let path = dialect.path().replace("{model}", "small");
+        let url = provider.url() + &path;
         let line = format!(
             "compact in.json --window 8k --summarizer {url} --summarizer-model small --focus flakiness"
         );
@@ -24,14 +26,17 @@ fn a_summarizer_of_any_dialect_writes_the_narrative_once() {
         assert!(run.stdout.contains(Summary::TEXT) && run.stderr.contains("(narrative)"), "{}", run.stderr);
 
         let (request, calls) = (provider.last_request(), provider.calls());
-        assert_eq!((request.model(), request.path.as_str()), ("small", dialect.path()));
+        assert_eq!((request.model(), request.path.as_str()), ("small", &*path));
         assert!(request.shows("flakiness"));
-        let expected = if dialect == Dialect::Messages {
-            (Some("anthropic-key"), None)
-        } else {
-            (None, Some("Bearer openai-key"))
+        let expected = match dialect {
+            Dialect::Messages => [Some("anthropic-key"), None, None],
+            Dialect::Gemini => [None, Some("google-key"), None],
+            _ => [None, None, Some("Bearer openai-key")],
         };
-        assert_eq!((request.header("x-api-key"), request.header("authorization")), expected);
+        assert_eq!(
+            ["x-api-key", "x-goog-api-key", "authorization"].map(|name| request.header(name)),
+            expected
+        );
 
         assert_eq!(sandbox.run(&line).ok().stdout, run.stdout);
         assert_eq!((provider.calls(), provider.refusals()), (calls, vec![]));

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use pleat_core::wire::refusal::{self, Refusal};
+use pleat_core::wire::request::RequestError;
 use pleat_core::{Dialect, Usage};
 use serde::Serialize;
 
@@ -16,6 +17,9 @@ use crate::engine::MOST_RETRIES;
 use crate::{Conversation, Engine, Error, PrepareOptions, Prepared, Receipt, Recovery, Report};
 
 const USUAL_HOLD: Duration = Duration::from_secs(10);
+const KNOWN_FORMATS: &str =
+    "have the client use Chat Completions, Responses, Messages or Gemini's generateContent";
+const PANICKED: &str = "of a bug in pleat: please report it, with the panic that was printed";
 
 /// One model call, from its first preparation to its last retry. Start one with [`Engine::call`] or
 /// [`Conversation::call`].
@@ -146,7 +150,12 @@ impl Call {
                 let is_changed = !std::ptr::eq(&*prepared.body, &*body);
                 return Ok(self.adopt(prepared, is_changed));
             }
-            Ok(Err(Error::Request(_))) => (Bypass::Unreadable, Pending::Bypassed),
+            Ok(Err(Error::Request(cause))) => {
+                let kind = if let RequestError::ForeignFormat(sign) = cause { sign } else { "unreadable" };
+                let reason = format_args!("pleat cannot read it ({cause}): {KNOWN_FORMATS}");
+                self.warnings.extend(engine.warn_of_unfolded(&self.options, kind, reason));
+                (Bypass::Unreadable, Pending::Bypassed)
+            }
             Ok(Err(Error::DoesNotFit(_))) if is_observed_only => (Bypass::DoesNotFit, Pending::Bypassed),
             Ok(Err(error @ (Error::Store(_) | Error::Damaged { .. })))
                 if is_observed_only || engine.fits_as_is(&body, &self.options).unwrap_or(false) =>
@@ -158,7 +167,10 @@ impl Call {
                 )
             }
             Ok(Err(error)) => return Err(error),
-            Err(_) => (Bypass::InternalError, Pending::Bypassed),
+            Err(_) => {
+                self.warnings.extend(engine.warn_of_unfolded(&self.options, PANICKED, PANICKED));
+                (Bypass::InternalError, Pending::Bypassed)
+            }
         };
         self.pending = Some(pending);
         Ok(Attempt { body, is_changed: false, plan: Err(bypass) })

@@ -97,6 +97,15 @@ pub struct ServeSection {
     /// Where Messages requests go.
     #[serde(deserialize_with = "url")]
     pub messages_upstream: Option<String>,
+    /// Where Gemini requests go.
+    #[serde(deserialize_with = "url")]
+    pub gemini_upstream: Option<String>,
+    /// Where requests to Vertex AI's routes go, whatever their dialect.
+    #[serde(deserialize_with = "url")]
+    pub vertex_upstream: Option<String>,
+    /// Where requests to Bedrock's routes go.
+    #[serde(deserialize_with = "url")]
+    pub bedrock_upstream: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -47,7 +47,7 @@ impl NewItem {
         Self::of(Content::UserText(text.into()))
     }
 
-    /// The answer to a function call.
+    /// The answer to a function call. Gemini pairs a result with its call by name, so there `call_id` is the function's name.
     pub fn result(call_id: impl Into<String>, text: impl Into<String>) -> Self {
         Self::of(Content::Result { call_id: call_id.into(), text: text.into() })
     }

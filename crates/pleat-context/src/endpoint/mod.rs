@@ -115,7 +115,8 @@ impl Endpoint {
         Self { key: Key::Given(key.into()), ..self }
     }
 
-    /// Uses the key in `ANTHROPIC_API_KEY` for Messages and in `OPENAI_API_KEY` otherwise, if there is one.
+    /// Uses the key in `ANTHROPIC_API_KEY` for Messages, in `GEMINI_API_KEY` for Gemini, and in `OPENAI_API_KEY`
+    /// otherwise, if there is one.
     #[must_use]
     pub fn key_from_env(self) -> Self {
         Self { key: Key::FromEnvironment, ..self }

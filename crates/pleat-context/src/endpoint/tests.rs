@@ -44,11 +44,12 @@ fn it_summarizes_in_every_dialect_with_that_dialects_header() {
         let request = provider.last_request();
         assert_eq!(
             (summary.text.as_str(), request.path.as_str()),
-            (pleat_testkit::Summary::TEXT, dialect.path())
+            (pleat_testkit::Summary::TEXT, &*dialect.path().replace("{model}", "m"))
         );
         assert_eq!(summary.usage.unwrap().prompt, Tokens(request.usage.prompt));
         match dialect {
             Dialect::Messages => assert_eq!(request.header("x-api-key"), Some(KEY)),
+            Dialect::Gemini => assert_eq!(request.header("x-goog-api-key"), Some(KEY)),
             _ => assert_eq!(request.header("authorization"), Some(&*format!("Bearer {KEY}"))),
         }
     }

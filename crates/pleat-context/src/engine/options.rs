@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use pleat_core::dialect::api::{self, UrlFields};
 use pleat_core::{Dialect, Handle, Timestamp, Tokens};
 
 use super::Handoff;
@@ -15,6 +16,7 @@ use crate::AgentModel;
 #[must_use]
 pub struct PrepareOptions {
     pub(crate) dialect: Option<Dialect>,
+    pub(crate) url_fields: UrlFields,
     pub(crate) session: Option<String>,
     pub(crate) parent_session: Option<String>,
     pub(crate) client: Option<String>,
@@ -52,6 +54,13 @@ impl PrepareOptions {
     /// The body's dialect. Naming it saves the pass over the body that detects it.
     pub fn dialect(self, dialect: Dialect) -> Self {
         Self { dialect: Some(dialect), ..self }
+    }
+
+    /// The path that the body is posted to. It tells the dialect, and for Gemini, Vertex AI and
+    /// Bedrock the model, which their bodies do not name. A path that pleat does not know changes nothing.
+    pub fn path(self, path: &str) -> Self {
+        let Some((dialect, route)) = path.split('?').next().and_then(api::route) else { return self };
+        Self { dialect: Some(dialect), url_fields: route.url_fields, ..self }
     }
 
     /// The client's session id. A conversation is known by its content. This tells identical ones apart, keeps the

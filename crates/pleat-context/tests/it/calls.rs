@@ -44,10 +44,10 @@ fn twins_that_report_to_receipts_give_up_too() {
 fn a_stream_is_held_back_until_it_shows_what_it_is_or_time_is_up() {
     for dialect in DIALECTS {
         let rig = Rig::of(provider(8_000).build(), |engine| engine.window(50_000));
-        let mut call =
-            rig.engine.call(work(opening(dialect).streamed(), 30, 400).body(), &PrepareOptions::new());
+        let chat = work(opening(dialect).streamed(), 30, 400).clone();
+        let mut call = rig.engine.call(chat.body(), &PrepareOptions::new().path(&chat.path()));
         let rest = loop {
-            let response = rig.provider.call_as(Kind::Agent, dialect, &call.prepare().unwrap().body);
+            let response = rig.provider.call_at(&chat.path(), &call.prepare().unwrap().body);
             call.begin_reply(response.status, true);
             let mut chunks = response.body.chunks(20);
             let has_ended = std::iter::from_fn(|| {

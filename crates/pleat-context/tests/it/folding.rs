@@ -178,7 +178,7 @@ fn an_output_limit_that_counts_in_full_is_lowered_to_what_is_left() {
     for dialect in DIALECTS {
         let rig = Rig::of(provider(16_000).count_output_limit().build(), |engine| engine.window(16_000));
         let mut chat = opening(dialect);
-        chat.field(if dialect == Dialect::Responses { "max_output_tokens" } else { "max_tokens" }, 12_000);
+        chat.output_limit(12_000);
         assert_eq!(rig.send(&chat).output_limit(), Some(12_000));
         let sent = rig.send(work(&mut chat, 15, 400));
         assert_eq!(sent.output_limit().map(Tokens), sent.report.lowered_output_limit);

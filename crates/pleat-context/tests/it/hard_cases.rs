@@ -3,7 +3,7 @@
 use pleat_context::{Dialect, Error, Rung, SkipReason, Strategy, SummaryFailure};
 use pleat_testkit::{Rule, Summary, Transcript, chinese, count_text, heavy_png, json, log, prose};
 
-use crate::support::{DIALECTS, Narrator, Rig, TASK, opening, provider, work};
+use crate::support::{DIALECTS, Narrator, Rig, TASK, WITH_SYSTEM_ITEMS, opening, provider, work};
 
 #[test]
 fn one_request_with_a_tool_loop_larger_than_the_window_is_cut_inside_its_turn() {
@@ -114,13 +114,22 @@ fn emoji_are_never_split_by_a_gap() {
     }
 }
 
+const REFUSE_LONE_SURROGATES: [Dialect; 2] = [Dialect::Messages, Dialect::Gemini];
+
+/// A user's message whose text has exactly the spelling `escaped`.
+fn user_item(dialect: Dialect, escaped: &str) -> String {
+    match dialect {
+        Dialect::Gemini => format!(r#"{{"role":"user","parts":[{{"text":"{escaped}"}}]}}"#),
+        _ => format!(r#"{{"role":"user","content":"{escaped}"}}"#),
+    }
+}
+
 #[test]
 fn a_lone_surrogate_is_repaired_the_same_way_each_time_and_only_where_it_is_refused() {
     for dialect in DIALECTS {
         let (mut rig, mut chat) = (Rig::new(8_000), opening(dialect));
-        let first =
-            rig.send(chat.assistant("Go on.").push_raw(r#"{"role":"user","content":"cut \ud83d here"}"#));
-        assert_eq!(first.report.changed, dialect == Dialect::Messages);
+        let first = rig.send(chat.assistant("Go on.").push_raw(user_item(dialect, r"cut \ud83d here")));
+        assert_eq!(first.report.changed, REFUSE_LONE_SURROGATES.contains(&dialect));
         rig.restart();
         assert!(rig.send(work(&mut chat, 1, 100)).extends(&first));
         let folded = rig.work_until_folded(&mut chat, 500);
@@ -134,9 +143,9 @@ fn a_message_that_is_joined_to_the_checkpoint_keeps_its_bytes() {
     for dialect in DIALECTS {
         let (rig, mut chat) = (Rig::new(8_000), opening(dialect));
         chat.assistant(prose(1, 9_000));
-        let folded = rig.send(chat.push_raw(r#"{"role":"user","content":"caf\u00e9 \/ \ud83d"}"#));
+        let folded = rig.send(chat.push_raw(user_item(dialect, r"caf\u00e9 \/ \ud83d")));
         assert_eq!(folded.report.items_after, 1 + usize::from(dialect == Dialect::Chat));
-        let half = if dialect == Dialect::Messages { r"\ufffd" } else { r"\ud83d" };
+        let half = if REFUSE_LONE_SURROGATES.contains(&dialect) { r"\ufffd" } else { r"\ud83d" };
         let body = String::from_utf8_lossy(&folded.body);
         assert!(body.contains(&format!(r"caf\u00e9 \/ {half}")), "{body}");
     }
@@ -243,7 +252,8 @@ fn a_rewind_that_folds_on_a_smaller_model_leaves_the_original_branch_alone() {
 
 #[test]
 fn a_system_message_in_the_middle_stays_in_a_legal_place_wherever_the_cut_falls() {
-    for (dialect, after) in DIALECTS.into_iter().flat_map(|dialect| [0, 1, 20].map(|after| (dialect, after)))
+    for (dialect, after) in
+        WITH_SYSTEM_ITEMS.into_iter().flat_map(|dialect| [0, 1, 20].map(|after| (dialect, after)))
     {
         let (rig, mut chat) = (Rig::new(8_000), opening(dialect));
         work(&mut chat, 20, 400).assistant("Done.").user("Now the lexer.").system_message("Time is short.");

@@ -47,6 +47,10 @@ fn media_is_counted_as_media_wherever_it_sits() {
                 json!([{"type": "video_url", "video_url": {"url": format!("data:video/mp4;base64,{image}")}}]),
             ),
         ),
+        (
+            Dialect::Gemini,
+            json!({"role": "model", "parts": [{"inline_data": {"mime_type": "image/png", "data": image}}]}),
+        ),
         (Dialect::Chat, json!({"role": "assistant", "content": "Here.", "x_images": drawn})),
     ];
     for (dialect, item) in cases {
@@ -71,7 +75,7 @@ fn a_pdf_is_sized_by_its_pages() {
 /// Every place at which the first fold can fall within an episode, with a narrative asked for at each.
 #[test]
 fn a_fold_at_any_point_of_an_episode_leaves_it_valid() {
-    for (dialect, episode) in [Dialect::Messages, Dialect::Responses]
+    for (dialect, episode) in [Dialect::Messages, Dialect::Responses, Dialect::Gemini]
         .into_iter()
         .flat_map(|dialect| Episode::ALL.map(|it| (dialect, it)))
     {

@@ -9,7 +9,9 @@ use std::ops::Range;
 use pleat_context::assembly::Assembler;
 use pleat_context::{Dialect, PrepareOptions, SummaryFailure};
 use pleat_core::Digest;
-use pleat_testkit::{Edit, Input, Outcome, Request, Rule, Scenario, Step, Transcript, generate, prose};
+use pleat_testkit::{
+    Edit, Input, Outcome, Request, Rule, Scenario, Service, Step, Transcript, generate, prose,
+};
 
 use crate::callers::{CARDS, Records};
 use crate::support::{DIALECTS, Narrator, Rig, Sent, provider, story};
@@ -30,6 +32,11 @@ fn all_hold_in_responses() {
 #[test]
 fn all_hold_in_messages() {
     play_all(Dialect::Messages);
+}
+
+#[test]
+fn all_hold_in_gemini() {
+    play_all(Dialect::Gemini);
 }
 
 #[test]
@@ -108,6 +115,8 @@ impl Game {
         } else if is_strict && dialect == Dialect::Chat {
             scenario.steps.iter_mut().for_each(keep_to_a_strict_template);
             provider = provider.enforce(Rule::Alternation);
+        } else if dialect == Dialect::Gemini {
+            vary_as_geminis_clients_do(&mut scenario.opening, &mut dice);
         } else if dice.below(2) == 0 {
             provider = provider.count_output_limit();
         }
@@ -295,6 +304,16 @@ impl Game {
 /// A strict template takes one user message a turn, and no later system message.
 fn keep_to_a_strict_template(step: &mut Step) {
     step.inputs.retain(|input| matches!(input, Input::User(_) | Input::Result(_)));
+}
+
+/// Calls with ids or without, either spelling, and the wrapper of a login.
+fn vary_as_geminis_clients_do(chat: &mut Transcript, dice: &mut Dice) {
+    chat.model(dice.pick(&["fake-model", "fake-model", "gemini-3-unlisted"]));
+    match dice.below(4) {
+        0 => chat.in_snake_case(),
+        1 => chat.through(Service::CodeAssist),
+        _ => chat,
+    };
 }
 
 fn reword(input: &mut Input) {

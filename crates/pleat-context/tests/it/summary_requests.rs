@@ -24,7 +24,8 @@ fn requests(provider: Builder, window: u64, chat: &Transcript) -> [Arc<Received>
 
 #[test]
 fn a_login_gets_its_system_prompt_and_its_stream() {
-    for dialect in DIALECTS {
+    // Gemini asks for a stream in its URL, so the proxy's tests cover it.
+    for dialect in DIALECTS.into_iter().filter(|dialect| *dialect != Dialect::Gemini) {
         let mut chat = opening(dialect);
         chat.streamed().field("x_version", "2026-10-21");
         let [cached, transcript] = requests(provider(16_000).enforce(Rule::Login), 16_000, &chat);

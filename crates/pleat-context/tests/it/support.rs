@@ -13,7 +13,11 @@ use pleat_context::{
 };
 use pleat_testkit::{Kind, Provider, Received, Request, Response, Transcript, json, log};
 
-pub(crate) const DIALECTS: [Dialect; 3] = [Dialect::Chat, Dialect::Responses, Dialect::Messages];
+pub(crate) const DIALECTS: [Dialect; 4] =
+    [Dialect::Chat, Dialect::Responses, Dialect::Messages, Dialect::Gemini];
+
+/// Gemini has no system role in its history.
+pub(crate) const WITH_SYSTEM_ITEMS: [Dialect; 3] = [Dialect::Chat, Dialect::Responses, Dialect::Messages];
 
 pub(crate) struct Rig {
     pub(crate) engine: Engine,

@@ -3,7 +3,7 @@
 use pleat_context::{Config, Dialect, Rung};
 use pleat_testkit::{Reply, Rule, Transcript, json, log};
 
-use crate::support::{DIALECTS, Rig, Sent, TASK, opening, provider, work};
+use crate::support::{DIALECTS, Rig, Sent, TASK, WITH_SYSTEM_ITEMS, opening, provider, work};
 
 /// One round of a tool loop, in which the model thinks first.
 fn think_and_call(rig: &Rig, chat: &mut Transcript) -> Sent {
@@ -69,7 +69,7 @@ fn thinking_that_the_provider_finds_stale_is_removed_once() {
 
 #[test]
 fn the_last_item_that_sets_something_crosses_every_fold_once_and_a_reminder_does_not() {
-    for dialect in DIALECTS {
+    for dialect in WITH_SYSTEM_ITEMS {
         let setting = |value: &str| match dialect {
             Dialect::Messages => {
                 json!({"role": "system", "content": value, "output_config": {"effort": "low"}})

@@ -1,5 +1,7 @@
 //! Where a dialect is served: its routes, its provider, and the headers of a call.
 
+use percent_encoding::percent_decode_str;
+
 use super::Dialect;
 
 /// What a POST to one of a dialect's paths asks for.
@@ -64,6 +66,7 @@ pub fn dialect_of_base_url(host: &str, path: &str) -> Dialect {
 pub fn call_path(dialect: Dialect, base: &str, model: &str) -> String {
     let versions_to_skip = usize::from(stands_for_version(dialect, base));
     let segments: Vec<_> = dialect.path().split('/').skip(1 + versions_to_skip).collect();
+    let model = model.trim_start_matches("models/");
     format!("{}/{}", base.trim_end_matches('/'), segments.join("/").replace("{model}", model))
 }
 
@@ -85,6 +88,13 @@ pub fn stands_for_version(dialect: Dialect, base: &str) -> bool {
 /// The company whose format `dialect` is.
 pub fn provider(dialect: Dialect) -> &'static Provider {
     dialect.format().provider()
+}
+
+impl UrlFields {
+    /// The fields of a path in which one segment may be the name of the `model`.
+    pub(super) fn of_segment(model: Option<&str>, streamed: Option<bool>) -> Self {
+        Self { model: model.map(|name| percent_decode_str(name).decode_utf8_lossy().into_owned()), streamed }
+    }
 }
 
 impl Route {

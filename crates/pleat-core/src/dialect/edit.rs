@@ -2,7 +2,7 @@
 
 use super::Dialect;
 use crate::history::item::{CallId, Item};
-use crate::history::message::{Media, Part, Role, ToolResult};
+use crate::history::message::{Call, Media, Part, Role, ToolResult};
 use crate::wire::json::{Json, surrogates};
 
 /// A message of plain text from the user.
@@ -137,12 +137,14 @@ pub(crate) fn without_lone_surrogates(item: &Item) -> Item {
     item.rewritten(&surrogates::repair(item.raw()))
 }
 
-/// Adds `text` as the result of the call `call_id` of `caller`, to `last`: the items that end its exchange.
+/// Adds `text` as the result of the `call` of `caller`, to `last`: the items that end its exchange.
 /// Says whether that type of call can be answered so.
-pub(crate) fn add_result(last: &mut Vec<Item>, caller: &Item, call_id: &str, text: &str) -> bool {
-    let Some(raw) = caller.format().result_for(caller, call_id, text) else { return false };
+pub(crate) fn add_result(last: &mut Vec<Item>, caller: &Item, call: &Call, text: &str) -> bool {
+    let Some(raw) = caller.format().result_for(caller, call, text) else { return false };
     let result = Item::built(caller.dialect(), &raw);
     match last.last_mut().filter(|batch| batch.role() == Role::Tool && batches_results(caller.dialect())) {
+        // Results without ids answer the calls in their order.
+        Some(batch) if caller.pairs_by_name() => *batch = joined(batch, &result),
         Some(batch) => *batch = joined(&result, batch),
         None => last.push(result),
     }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crate::Tokens;
 use crate::history::item::Item;
 use crate::wire::request::Envelope;
+use crate::{Dialect, Tokens};
 
 /// The top-level fields that planning depends on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +43,11 @@ impl Fields {
     }
 }
 
+/// How a request of `dialect` comes to [continue on the server](Fields::continues_on_server), and how to avoid that.
+pub fn advice_on_held_history(dialect: Dialect) -> &'static str {
+    dialect.format().advice_on_held_history()
+}
+
 /// `envelope` with its output limit, if it has one, set to `limit`, and a thinking budget that stays below it.
 pub fn with_output_limit(envelope: &Envelope, limit: Tokens) -> Envelope {
     envelope.dialect().format().with_output_limit(envelope, limit)
@@ -51,7 +56,6 @@ pub fn with_output_limit(envelope: &Envelope, limit: Tokens) -> Envelope {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Dialect;
     use crate::dialect::api::UrlFields;
     use crate::wire::request::Request;
 

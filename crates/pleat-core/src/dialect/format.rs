@@ -16,7 +16,7 @@ use super::head::Head;
 use super::marks::Mark;
 use super::ties::Ties;
 use crate::history::item::{CallId, Item};
-use crate::history::message::{Media, Message, Part, Role, ToolEvent};
+use crate::history::message::{Call, Media, Message, Part, Role, ToolEvent};
 use crate::wire::json::{Json, Object};
 use crate::wire::reply::{Decoder, ErrorKind, ReplyState};
 use crate::wire::request::Envelope;
@@ -64,11 +64,11 @@ pub(crate) trait ItemFormat {
     /// What `media` takes. Where the provider's models differ, as the dearer ones count it.
     fn media_tokens(&self, media: &Media) -> Tokens;
 
-    /// The answer to the function call `call_id`, as an item of its own.
+    /// The answer to the function call `call_id`, as an item of its own. Where results pair by name, that is the name.
     fn tool_result(&self, call_id: &str, text: &str) -> String;
 
-    /// The answer to the call `call_id` of `caller`, as an item of its own, if that type of call takes text.
-    fn result_for(&self, caller: &Item, call_id: &str, text: &str) -> Option<String>;
+    /// The answer to the `call` of `caller`, as an item of its own, if that type of call takes text.
+    fn result_for(&self, caller: &Item, call: &Call, text: &str) -> Option<String>;
 
     /// `item` with its results replaced. `next` is asked once for each result, in the order of [`Self::read`].
     /// `None` if nothing changed.
@@ -111,6 +111,8 @@ pub(crate) struct HistoryRules {
     pub(crate) roles_must_alternate: bool,
     /// The results of parallel calls share one item.
     pub(crate) batches_results: bool,
+    /// A result names its tool, and neither it nor its call needs an id.
+    pub(crate) pairs_by_name: bool,
     /// Thinking may be bound to the history before it.
     pub(crate) signs_thinking: bool,
     /// Half of a surrogate pair is refused.
@@ -208,6 +210,9 @@ pub(crate) trait RequestFormat {
 
     /// What the body asks for, given its `items`.
     fn fields(&self, envelope: &Envelope, items: &[Item]) -> Fields;
+
+    /// By what a request leaves part of its history with the provider, and how a client can send it all instead.
+    fn advice_on_held_history(&self) -> &'static str;
 
     /// `envelope` with its output limit, if it has one, set to `limit`, and a thinking budget that stays below it.
     fn with_output_limit(&self, envelope: &Envelope, limit: Tokens) -> Envelope;

@@ -4,6 +4,7 @@
 //! the trait for the rest. `typed/` is what the formats with typed content blocks have in common.
 
 mod chat;
+mod gemini;
 mod messages;
 mod responses;
 
@@ -11,6 +12,7 @@ pub mod api;
 mod detect;
 pub mod edit;
 pub mod fields;
+mod foreign;
 pub(crate) mod format;
 pub mod head;
 pub mod hosted;
@@ -26,6 +28,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 pub use self::detect::detect;
+pub use self::foreign::refuse_foreign;
 use self::format::WireFormat;
 
 /// Declares [`Dialect`] from one row for each: the folder, which is its name too, and the type in it.
@@ -66,10 +69,12 @@ dialects! {
     responses::Responses,
     /// Anthropic Messages.
     messages::Messages,
+    /// Gemini's own API, on AI Studio and Vertex AI.
+    gemini::Gemini,
 }
 
 impl Dialect {
-    /// The path of the dialect's endpoint.
+    /// The path of the dialect's endpoint. Where that names the model, `{model}` stands for it.
     pub fn path(self) -> &'static str {
         self.format().path()
     }
@@ -116,6 +121,6 @@ mod tests {
             assert_eq!(dialect.as_str().parse(), Ok(dialect));
         }
         let error = "x".parse::<Dialect>().unwrap_err();
-        assert_eq!(error.to_string(), r#"unknown dialect "x": expected chat, responses or messages"#);
+        assert_eq!(error.to_string(), r#"unknown dialect "x": expected chat, responses, messages or gemini"#);
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::dialect::Dialect;
 use crate::dialect::format::WireFormat;
 use crate::dialect::ties::Ties;
-use crate::history::message::{Call, Media, MediaKind, Message, Part, Role, ToolEvent};
+use crate::history::message::{Call, Media, MediaKind, Message, Part, Role, ToolEvent, ToolResult};
 use crate::text::count::{TokenCounter, message_tokens};
 use crate::wire::json::{Json, scan, surrogates};
 use crate::{Digest, Tokens};
@@ -40,13 +40,24 @@ struct Facts {
     batch: OnceLock<Box<[Call]>>,
 }
 
-/// A call's id, hashed: pairing needs equality alone.
+/// What pairs a call with its result, hashed: its id, or where results name their tool, that name. So one reply may
+/// have several calls with the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CallId(u64);
 
 impl CallId {
+    /// That of `call`, which is in `dialect`.
+    pub(crate) fn of_call(dialect: Dialect, call: &Call) -> Self {
+        Self::of(if dialect.format().rules().pairs_by_name { &call.name } else { &call.id })
+    }
+
+    /// That of the call which `result` answers.
+    pub(crate) fn of_result(result: &ToolResult) -> Self {
+        Self::of(result.by_name.as_ref().map_or(&result.id, |named| &named.name))
+    }
+
     /// The hashed form of `id`.
-    pub fn of(id: &str) -> Self {
+    pub(crate) fn of(id: &str) -> Self {
         Self(Digest::of(id.as_bytes()).prefix())
     }
 
@@ -90,8 +101,8 @@ impl Item {
         let object = json.object();
         let message = format.read(&object);
         let call_ids = match message.role {
-            Role::Tool => message.results().map(|result| CallId::of(&result.id)).collect(),
-            _ => message.calls().map(|call| CallId::of(&call.id)).collect(),
+            Role::Tool => message.results().map(CallId::of_result).collect(),
+            _ => message.calls().map(|call| CallId::of_call(dialect, call)).collect(),
         };
         let media = || message.parts.iter().flat_map(media_in);
         Self(Arc::new(Facts {
@@ -166,14 +177,20 @@ impl Item {
         if self.role() == Role::Tool { &[] } else { &self.0.call_ids }
     }
 
-    /// Its call `id`, decoded.
-    pub fn call(&self, id: CallId) -> Option<Call> {
+    /// The calls that it makes, decoded, in the order of [`calls`](Self::calls).
+    pub(crate) fn decoded_calls(&self) -> Cow<'_, [Call]> {
         const MANY: usize = 16;
-        let index = self.calls().iter().position(|own| *own == id)?;
-        if self.calls().len() < MANY {
-            return self.message().calls().nth(index).cloned();
+        let decode = || self.message().calls().cloned().collect::<Vec<_>>();
+        match self.calls().len() {
+            0 => Cow::Borrowed(&[]),
+            1..MANY => Cow::Owned(decode()),
+            _ => Cow::Borrowed(self.0.batch.get_or_init(|| decode().into())),
         }
-        self.0.batch.get_or_init(|| self.message().calls().cloned().collect()).get(index).cloned()
+    }
+
+    /// Whether results name their tool in its dialect, so that a [`CallId`] does not tell one call from another.
+    pub(crate) fn pairs_by_name(&self) -> bool {
+        self.format().rules().pairs_by_name
     }
 
     /// The calls that it answers.
@@ -232,7 +249,18 @@ impl Item {
 /// Anchors are made of these, so this is part of the stored format.
 fn reply_id(message: &Message) -> Option<u64> {
     let message = Some(message).filter(|message| message.role == Role::Assistant)?;
-    let mut pieces: Vec<_> = message.calls().map(|call| call.id.as_bytes()).collect();
+    let mut pieces = Vec::new();
+    for call in message.calls() {
+        pieces.push(call.id.as_bytes());
+        // A call without an id is known by what it asks.
+        if call.id.is_empty() {
+            pieces.push(call.name.as_bytes());
+            let mut arguments: Vec<_> = call.arguments.iter().collect();
+            arguments.sort();
+            pieces
+                .extend(arguments.into_iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]));
+        }
+    }
     if pieces.is_empty() {
         pieces.extend(message.texts().map(str::trim).filter(|text| !text.is_empty()).map(str::as_bytes));
     }

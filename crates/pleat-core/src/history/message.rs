@@ -88,7 +88,7 @@ pub enum Part {
 /// A tool call.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Call {
-    /// What its result refers to it by.
+    /// What its result refers to it by. It may be empty where results name their tool.
     pub id: String,
     /// The tool's name.
     pub name: String,
@@ -107,14 +107,43 @@ impl Call {
 /// A tool's answer.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ToolResult {
-    /// The id of the call that it answers.
+    /// The id of the call that it answers. It may be empty where results name their tool.
     pub id: String,
+    /// Which call it answers, in a dialect whose results name their tool.
+    pub by_name: Option<NamedCall>,
     /// Its text parts, joined by line breaks.
     pub text: String,
     /// Its images and documents.
     pub media: Vec<Media>,
     /// Whether the client flagged it as a failure; `None` where the dialect cannot say that it is none.
     pub is_error: Option<bool>,
+}
+
+/// A call, as it is known without an id: by its tool, and by its place among the calls to that tool in one reply.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NamedCall {
+    /// The tool's name.
+    pub name: String,
+    /// How many results of the same tool come before this one.
+    pub earlier: usize,
+}
+
+impl ToolResult {
+    /// Whether it could be the answer to `call`. Of several such calls, results answer the earliest first.
+    pub fn could_answer(&self, call: &Call) -> bool {
+        match &self.by_name {
+            // Clients drop the id on one side, or add one of their own.
+            Some(named) => {
+                named.name == call.name && (self.id == call.id || self.id.is_empty() || call.id.is_empty())
+            }
+            None => self.id == call.id,
+        }
+    }
+
+    /// What tells it from the other results of its item, in every form of that item.
+    pub(crate) fn key(&self) -> (&str, Option<&NamedCall>) {
+        (&self.id, self.by_name.as_ref())
+    }
 }
 
 /// What is known of an image, a document, audio or video without keeping its data.

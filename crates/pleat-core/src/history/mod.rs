@@ -2,6 +2,7 @@
 
 pub mod chain;
 pub mod continuity;
+pub(crate) mod exchange;
 pub mod item;
 pub mod message;
 pub mod opening;

@@ -14,7 +14,8 @@ fn user(text: &str) -> Message {
 }
 
 fn result(text: &str) -> Message {
-    let result = ToolResult { id: "a".into(), text: text.into(), media: Vec::new(), is_error: None };
+    let result =
+        ToolResult { id: "a".into(), by_name: None, text: text.into(), media: Vec::new(), is_error: None };
     Message::new(Role::Tool, vec![Part::Result(result)])
 }
 

@@ -7,6 +7,7 @@ use axum::body::Body;
 use axum::http::HeaderMap;
 use parking_lot::Mutex;
 use pleat_context::{Bypass, Call, Engine, Error, PrepareOptions};
+use pleat_core::dialect::api;
 use reqwest::Url;
 
 use super::agent_model::CallersModel;
@@ -19,6 +20,9 @@ use crate::failure::Failure;
 use crate::payload::Payload;
 use crate::upstream::UpstreamEndpoint;
 use crate::{Upstream, headers};
+
+const UNDECODABLE: &str =
+    "its body cannot be decompressed: have the client send it plain, or with gzip or zstd";
 
 pub(super) struct Exchange {
     payload: Payload,
@@ -41,9 +45,11 @@ impl Exchange {
         let payload = Payload::read(app, body, Encoding::of(&headers)).await?;
         let (received, worker) = (Instant::now(), app.workers.worker());
 
+        let model_in_url = api::route(url.path()).and_then(|(_, route)| route.url_fields.model);
         let waiting = worker.clone();
         let mut options = PrepareOptions::new()
             .dialect(route.dialect)
+            .path(url.path())
             .upstream(&upstream.to_string())
             .before_waiting(move || waiting.give_up_its_place());
         options = headers::describe(&headers, options);
@@ -64,12 +70,15 @@ impl Exchange {
         if let Some(body) = payload.plain.as_ref().filter(|_| settings.discover_windows) {
             let (stated, body) = (app.windows.stated_by(upstream, &target).await, body.clone());
             let window = match stated.depends_on_the_model() {
-                true => worker.run(move || stated.window_for(&body)).await.ok().flatten(),
-                false => stated.window_for(&body),
+                true => worker.run(move || stated.window_for(model_in_url, &body)).await.ok().flatten(),
+                false => stated.window_for(model_in_url, &body),
             };
             options = window.into_iter().fold(options, PrepareOptions::server_window);
         }
 
+        if payload.plain.is_none() {
+            engine.warn_of_unfolded(&options, UNDECODABLE, UNDECODABLE);
+        }
         let call: Option<Call> = payload
             .plain
             .clone()

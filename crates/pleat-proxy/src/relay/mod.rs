@@ -13,7 +13,7 @@ use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::response::Response;
-use pleat_context::Dialect;
+use pleat_context::{Dialect, PrepareOptions};
 use reqwest::Url;
 
 use self::exchange::Exchange;
@@ -32,13 +32,23 @@ pub(crate) async fn relay(
     if headers::ask_for_websocket(request.headers()) {
         return turn_away(&app, request, &Failure::Upgrade);
     }
+    if headers::are_signed(request.headers()) {
+        return turn_away(&app, request, &Failure::Signed);
+    }
     let route = Route::of(&request, &app.settings.upstreams);
-    let upstream = app.settings.upstreams.choose(route.dialect, request.headers());
+    let Some(upstream) =
+        app.settings.upstreams.choose(route.dialect, request.uri().path(), request.headers())
+    else {
+        return turn_away(&app, request, &Failure::NoUpstream);
+    };
     let Some(url) = upstream.locate(request.uri()).filter(|_| !routes::is_own(request.uri())) else {
         return turn_away(&app, request, &Failure::NoRoute);
     };
     let (parts, body) = request.into_parts();
     if route.purpose == Purpose::Other {
+        if let Some(reason) = route::unknown_api(&parts) {
+            app.engine.warn_of_unfolded(&PrepareOptions::new(), reason, reason);
+        }
         let passed = pass_through(&app, url, parts, body).await;
         return passed.unwrap_or_else(|failure| refuse(&app, Some(&caller.tenant), route.dialect, &failure));
     }

@@ -2,10 +2,26 @@
 
 use axum::extract::Request;
 use axum::http::Method;
+use axum::http::request::Parts;
 use pleat_context::Dialect;
 use pleat_core::dialect::api;
 
-use crate::{Upstreams, headers};
+use crate::{Cloud, Upstreams, headers};
+
+/// How the paths of model calls end in the APIs that pleat cannot fold, and what to use instead.
+const UNKNOWN_APIS: [(&[&str], &str); 5] = [
+    (
+        &["/converse", "/converse-stream"],
+        "it uses Bedrock's Converse API: for Claude, have the client use InvokeModel",
+    ),
+    (&["/interactions"], "it uses Gemini's Interactions API: have the client use generateContent"),
+    (
+        &[":rawPredict", ":streamRawPredict"],
+        "its model on Vertex AI is not Claude: have the client use Chat Completions",
+    ),
+    (&["/api/chat", "/v2/chat"], "it uses its server's own chat API: have the client use Chat Completions"),
+    (&["/completions", "/api/generate"], "its prompt is one text: have the client use Chat Completions"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Route {
@@ -39,8 +55,11 @@ impl Route {
             return Self { dialect, purpose };
         }
         let has = |segment| path.split('/').any(|found| found == segment);
-        let dialect = if headers::are_anthropics(request.headers()) {
+        let cloud = Cloud::of(path);
+        let dialect = if headers::are_anthropics(request.headers()) || cloud == Some(Cloud::Bedrock) {
             Dialect::Messages
+        } else if headers::are_googles(request.headers()) || cloud.is_some() || has("v1beta") {
+            Dialect::Gemini
         } else if has("responses") || has("conversations") {
             Dialect::Responses
         } else {
@@ -48,4 +67,11 @@ impl Route {
         };
         Self { dialect, purpose: Purpose::Other }
     }
+}
+
+/// Why a request that is for no dialect's route goes unfolded, if it is a model call all the same.
+pub(super) fn unknown_api(request: &Parts) -> Option<&'static str> {
+    let path = request.uri.path().trim_end_matches('/');
+    let found = UNKNOWN_APIS.iter().find(|(endings, _)| endings.iter().any(|ending| path.ends_with(ending)));
+    found.filter(|_| request.method == Method::POST).map(|(_, reason)| *reason)
 }

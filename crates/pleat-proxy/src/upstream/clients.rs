@@ -73,8 +73,10 @@ impl UpstreamEndpoint {
 
     /// Fetches another route of the same upstream with the caller's key.
     pub(super) async fn get(&self, url: Url) -> Result<Response, Failure> {
-        let key =
-            self.headers.iter().filter(|(name, _)| ["authorization", "x-api-key"].contains(&name.as_str()));
+        let key = self
+            .headers
+            .iter()
+            .filter(|(name, _)| ["authorization", "x-api-key", "x-goog-api-key"].contains(&name.as_str()));
         let key = key.map(|(name, value)| (name.clone(), value.clone())).collect();
         Ok(self.client.get(url).headers(key).send().await?)
     }

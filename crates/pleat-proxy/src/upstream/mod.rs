@@ -1,9 +1,11 @@
 //! Where requests go.
 
 mod clients;
+mod cloud;
 mod probe;
 mod windows;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -14,6 +16,7 @@ use pleat_core::dialect::api;
 use reqwest::Url;
 
 pub(crate) use self::clients::{Clients, UpstreamEndpoint, read_up_to};
+pub use self::cloud::Cloud;
 pub(crate) use self::windows::Windows;
 
 /// Chooses a request's upstream from its dialect and headers, or with `None` leaves it to the settings.
@@ -30,8 +33,12 @@ pub struct Upstreams {
     pub responses: Option<Upstream>,
     /// For Messages.
     pub messages: Option<Upstream>,
-    /// Asked before any of the above.
+    /// For Gemini.
+    pub gemini: Option<Upstream>,
+    /// Asked before any of the above, except about the routes of a cloud.
     pub hook: Option<UpstreamHook>,
+    /// For the routes of a cloud, before all else. Where nothing above is set either, they go to the cloud's own host.
+    pub clouds: BTreeMap<Cloud, Upstream>,
 }
 
 impl Upstreams {
@@ -51,13 +58,19 @@ impl Upstreams {
             Dialect::Messages => &self.messages,
             Dialect::Responses => &self.responses,
             Dialect::Chat => &self.chat,
+            Dialect::Gemini => &self.gemini,
             _ => &None,
         };
         own.as_ref().or(self.all.as_ref())
     }
 
-    pub(crate) fn choose(&self, dialect: Dialect, headers: &HeaderMap) -> Upstream {
-        self.hook.as_ref().and_then(|hook| hook(dialect, headers)).unwrap_or_else(|| self.of(dialect))
+    /// `None` for the route of a cloud that has no upstream, and no host that the route would show.
+    pub(crate) fn choose(&self, dialect: Dialect, path: &str, headers: &HeaderMap) -> Option<Upstream> {
+        let Some(cloud) = Cloud::of(path) else {
+            let hooked = self.hook.as_ref().and_then(|hook| hook(dialect, headers));
+            return Some(hooked.unwrap_or_else(|| self.of(dialect)));
+        };
+        self.clouds.get(&cloud).or(self.set_for(dialect)).cloned().or_else(|| cloud.usual_upstream(path))
     }
 
     /// Whose upstream gets the routes that OpenAI's two dialects share, such as the list of models.
@@ -101,7 +114,7 @@ impl Upstream {
 
     /// Where a request for `uri` goes; nowhere if its path would climb out of the base.
     pub(crate) fn locate(&self, uri: &Uri) -> Option<Url> {
-        let base = self.path();
+        let base = self.path_before(uri.path());
         let path = match uri.path().strip_prefix("/v1") {
             Some(rest) if self.replaces_v1_in(uri.path()) && (rest.is_empty() || rest.starts_with('/')) => {
                 rest
@@ -114,6 +127,14 @@ impl Upstream {
         url.set_query((!query.is_empty()).then(|| query.join("&")).as_deref());
         let rest = url.path().strip_prefix(base)?;
         (rest.is_empty() || rest.starts_with('/')).then_some(url)
+    }
+
+    /// Google's clients choose among versions, and write their bodies to match, so theirs replaces the base's.
+    fn path_before(&self, route: &str) -> &str {
+        match self.path().rsplit_once('/') {
+            Some((rest, "v1" | "v1beta" | "v1beta1")) if route.starts_with("/v1beta") => rest,
+            _ => self.path(),
+        }
     }
 
     fn replaces_v1_in(&self, path: &str) -> bool {
@@ -169,9 +190,19 @@ mod tests {
     }
 
     #[test]
+    fn the_route_of_a_cloud_never_goes_to_anthropic() {
+        let choose = |path| Upstreams::default().choose(Dialect::Messages, path, &HeaderMap::new());
+        assert_eq!(choose("/model/m/invoke"), None);
+        let vertex = choose("/v1/projects/p/locations/global/publishers/anthropic/models/m:rawPredict");
+        assert_eq!(vertex.unwrap().to_string(), "https://aiplatform.googleapis.com");
+    }
+
+    #[test]
     fn the_defaults_are_the_providers() {
         let urls: Vec<_> = Dialect::ALL.iter().map(|&d| Upstreams::default().of(d).to_string()).collect();
-        assert_eq!(urls, ["https://api.openai.com", "https://api.openai.com", "https://api.anthropic.com"]);
+        let hosts =
+            ["api.openai.com", "api.openai.com", "api.anthropic.com", "generativelanguage.googleapis.com"];
+        assert_eq!(urls, hosts.map(|host| format!("https://{host}")));
     }
 
     #[test]
@@ -180,7 +211,7 @@ mod tests {
             ("http://h", "/v1/messages?beta=true", "http://h/v1/messages?beta=true"),
             ("http://h/v1/", "/v1/messages", "http://h/v1/messages"),
             ("http://h/api/v1", "/chat/completions", "http://h/api/v1/chat/completions"),
-            ("http://h/v1", "/v1beta/models", "http://h/v1/v1beta/models"),
+            ("http://h/v1", "/v10/models", "http://h/v1/v10/models"),
             ("http://h/anthropic", "/v1/messages", "http://h/anthropic/v1/messages"),
             ("http://h/d?version=1", "/responses?a=b", "http://h/d/responses?version=1&a=b"),
             ("http://h", "//other/x", "http://h//other/x"),
@@ -203,6 +234,15 @@ mod tests {
         {
             let found = locate(&upstream(&format!("http://h{base}?a=1")), &format!("/v1{route}"));
             assert_eq!(found, Some(format!("http://h{base}{route}?a=1")));
+        }
+    }
+
+    #[test]
+    fn geminis_routes_keep_their_own_version() {
+        let route = "/v1beta/models/m:streamGenerateContent?alt=sse";
+        for base in ["", "/v1", "/v1beta/"] {
+            let found = locate(&upstream(&format!("http://h/google{base}")), route);
+            assert_eq!(found, Some(format!("http://h/google{route}")));
         }
     }
 

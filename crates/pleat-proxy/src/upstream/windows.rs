@@ -15,8 +15,9 @@ use tokio::time::timeout;
 use super::{Upstream, UpstreamEndpoint, read_up_to};
 
 /// The domains of hosted APIs, which have none of these routes.
-const HOSTED: [&str; 14] = [
+const HOSTED: [&str; 16] = [
     "anthropic.com",
+    "api.aws",
     "cerebras.ai",
     "chatgpt.com",
     "deepseek.com",
@@ -28,6 +29,7 @@ const HOSTED: [&str; 14] = [
     "openai.azure.com",
     "openai.com",
     "openrouter.ai",
+    "services.ai.azure.com",
     "together.xyz",
     "x.ai",
 ];
@@ -122,8 +124,8 @@ impl StatedWindows {
         Self { any_model: tokens(&props["default_generation_settings"]["n_ctx"]), by_model, is_ollama }
     }
 
-    /// The window for a request. It reads the body only where the model matters.
-    pub(crate) fn window_for(&self, body: &[u8]) -> Option<Tokens> {
+    /// The window for a request. It reads the body only where the model matters, and the URL names none.
+    pub(crate) fn window_for(&self, model_in_url: Option<String>, body: &[u8]) -> Option<Tokens> {
         #[derive(Deserialize)]
         struct Named {
             model: String,
@@ -131,7 +133,8 @@ impl StatedWindows {
         if !self.depends_on_the_model() {
             return self.any_model;
         }
-        self.by_model.get(untagged(&serde_json::from_slice::<Named>(body).ok()?.model)).copied()
+        let model = model_in_url.or_else(|| Some(serde_json::from_slice::<Named>(body).ok()?.model))?;
+        self.by_model.get(untagged(&model)).copied()
     }
 
     /// Whether a body has to be read to find its window.
@@ -183,7 +186,8 @@ mod tests {
         let loaded = json!({"models": [{"name": "qwen:latest", "context_length": 4096}]});
         let before = StatedWindows::read(&Value::Null, &Value::Null, &loaded, &StatedWindows::default());
         let after = StatedWindows::read(&Value::Null, &Value::Null, &json!({"models": []}), &before);
-        assert_eq!(after.window_for(br#"{"messages":[],"model":"qwen"}"#), Some(Tokens(4096)));
-        assert_eq!(after.window_for(br#"{"model":"gemma"}"#), None);
+        assert_eq!(after.window_for(None, br#"{"messages":[],"model":"qwen"}"#), Some(Tokens(4096)));
+        assert_eq!(after.window_for(None, br#"{"model":"gemma"}"#), None);
+        assert_eq!(after.window_for(Some("qwen".to_owned()), br#"{"contents":[]}"#), Some(Tokens(4096)));
     }
 }

@@ -21,7 +21,7 @@ fn a_small_request_and_its_reply_pass_byte_for_byte_in_every_dialect() {
         }
         let answer = rig.send(&chat);
         assert_eq!(rig.last_body().as_bytes(), chat.body());
-        assert_eq!(answer.response, provider().build().call(dialect, &chat.body()));
+        assert_eq!(answer.response, provider().build().call_at(&chat.path(), &chat.body()));
         assert_eq!((answer.action(), answer.header("x-pleat-window")), ("none", "12000"));
     }
 }
@@ -58,7 +58,13 @@ fn each_dialect_has_its_upstream_and_other_routes_follow_their_headers() {
     };
     assert_eq!(
         paths(&openai),
-        ["/v1/chat/completions", "/v1/responses", "/v1/threads/t1/messages", "GET /v1/models"]
+        [
+            "/v1/chat/completions",
+            "/v1/responses",
+            "/v1beta/models/fake-model:generateContent",
+            "/v1/threads/t1/messages",
+            "GET /v1/models"
+        ]
     );
     assert_eq!(paths(&anthropic), ["/v1/messages", "GET /v1/models?limit=5"]);
 }

@@ -12,6 +12,7 @@ mod operating;
 mod page;
 mod recovery;
 mod rig;
+mod services;
 mod sessions;
 mod tenants;
 mod watched_store;

@@ -102,7 +102,7 @@ impl Rig {
     }
 
     pub(crate) fn request(&self, chat: &Transcript) -> RequestBuilder {
-        self.post(chat.dialect().path(), chat.body())
+        self.post(&chat.path(), chat.body())
     }
 
     pub(crate) fn send(&self, chat: &Transcript) -> Answer {

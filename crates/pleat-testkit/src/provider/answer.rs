@@ -6,14 +6,15 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::{Builder, Kind, Outcome, Provider, Received, Usage};
+use crate::address::Address;
 use crate::signature::Binding;
 use crate::wire::{self, Completion, Excess, Output};
-use crate::{Dialect, Fault, Reply, Request, Response, Rule, count_text};
+use crate::{Fault, Reply, Request, Response, Rule, count_text};
 
 const BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
 
 pub(crate) struct Incoming {
-    pub(crate) dialect: Dialect,
+    pub(crate) address: Address,
     pub(crate) path: String,
     pub(crate) headers: Vec<(String, String)>,
     pub(crate) body: Bytes,
@@ -38,10 +39,14 @@ struct Failure(Outcome, Output);
 impl Provider {
     /// No lock is held while a test's closure runs, so the closure may block or ask the provider questions.
     pub(crate) fn answer(&self, incoming: Incoming, fault: Option<&Fault>) -> Answer {
-        let Incoming { dialect, path, headers, body, kind } = incoming;
+        let Incoming { address, path, headers, body, kind } = incoming;
+        let dialect = address.dialect;
         let (settings, parsed) = {
             let mut state = self.0.lock();
-            (state.settings.clone(), state.parser.parse(dialect, &body))
+            (
+                state.settings.clone(),
+                state.parser.parse(dialect, &body).and_then(|request| address.complete(request)),
+            )
         };
         let unreadable = parsed.as_ref().err().cloned();
         let request = parsed.unwrap_or_else(|_| Request::empty(dialect));
@@ -52,7 +57,7 @@ impl Provider {
             Received { request, path, headers, body, tokens, usage, kind, outcome: Outcome::Answered };
         let result =
             admit(&settings, &received, unreadable, fault).and_then(|()| self.reply_to(&settings, &received));
-        let answer = match result {
+        let mut answer = match result {
             Ok((reply, wait)) => {
                 received.kind = reply.kind.unwrap_or(kind);
                 let completion = self.complete(&settings, &received, reply);
@@ -64,6 +69,9 @@ impl Provider {
                 Answer { output, wait: Wait::No }
             }
         };
+        if let Output::Stream(stream) = &mut answer.output {
+            stream.framing = address.framing;
+        }
         self.0.lock().received.push(Arc::new(received));
         answer
     }
@@ -106,6 +114,7 @@ impl Provider {
             usage,
             streams_usage: received.fields["stream_options"]["include_usage"] == true,
             signs_calls: settings.rules.has(Rule::ThoughtSignatures),
+            is_wrapped: received.is_wrapped,
             // The digest keeps ids apart when a conversation moves from one provider to another.
             ..Completion::new(
                 received.dialect,
@@ -160,6 +169,8 @@ fn missing_beta(received: &Received) -> Option<String> {
     let needs_beta = !received.fields["thinking"]["block_binding"].is_null() && !received.headers.is_empty();
     let has_beta =
         received.headers.iter().any(|(name, value)| name == "anthropic-beta" && value.contains(BINDING_BETA));
+    // Bedrock takes betas in the body.
+    let has_beta = has_beta || received.fields["anthropic_beta"].to_string().contains(BINDING_BETA);
     (needs_beta && !has_beta).then(|| "thinking.block_binding: Extra inputs are not permitted".to_owned())
 }
 

@@ -17,6 +17,7 @@ pub use self::builder::Builder;
 use self::cache::Cache;
 pub use self::received::{Kind, Outcome, Received, Usage};
 pub use self::summary::Summary;
+use crate::address::Address;
 use crate::request::Parser;
 use crate::wire::{self, Output};
 use crate::{Dialect, Reply, Request, Response};
@@ -49,12 +50,18 @@ impl Provider {
 
     /// Answers one request.
     pub fn call(&self, dialect: Dialect, body: &[u8]) -> Response {
-        self.call_in_process(None, dialect, body)
+        self.call_in_process(None, Address::plain(dialect), body)
+    }
+
+    /// Answers one request as if it were posted to `url`: a path with its query.
+    pub fn call_at(&self, url: &str, body: &[u8]) -> Response {
+        let (path, query) = url.split_once('?').unwrap_or((url, ""));
+        self.call_in_process(None, Address::of(path, query).unwrap(), body)
     }
 
     /// Answers one request, taking the caller's word for what it is.
     pub fn call_as(&self, kind: Kind, dialect: Dialect, body: &[u8]) -> Response {
-        self.call_in_process(Some(kind), dialect, body)
+        self.call_in_process(Some(kind), Address::plain(dialect), body)
     }
 
     /// Queues the reply to the next accepted agent request, ahead of the default reply.
@@ -142,10 +149,11 @@ impl Provider {
         Ok(state.settings.scaled(request.tokens()))
     }
 
-    fn call_in_process(&self, kind: Option<Kind>, dialect: Dialect, body: &[u8]) -> Response {
+    fn call_in_process(&self, kind: Option<Kind>, address: Address, body: &[u8]) -> Response {
+        let dialect = address.dialect;
         let (path, body) = (dialect.path().to_owned(), Bytes::copy_from_slice(body));
         let Answer { output, wait } =
-            self.answer(Incoming { dialect, path, headers: Vec::new(), body, kind }, None);
+            self.answer(Incoming { address, path, headers: Vec::new(), body, kind }, None);
         match wait {
             Wait::No => {}
             Wait::For(delay) => std::thread::sleep(delay),
@@ -153,7 +161,7 @@ impl Provider {
         }
         match output {
             Output::Whole(response) => response,
-            Output::Stream(stream) => Response::new(200, stream.events.concat()),
+            Output::Stream(stream) => Response::new(200, stream.chunks().concat()),
         }
     }
 }

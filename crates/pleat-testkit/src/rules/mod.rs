@@ -12,6 +12,7 @@ macro_rules! require {
 
 mod cache_marks;
 mod chat;
+mod gemini;
 mod messages;
 mod responses;
 mod servers;
@@ -98,6 +99,7 @@ impl Rules {
         match request.dialect {
             Dialect::Messages => messages::check(request, self)?,
             Dialect::Responses => responses::check(request, self)?,
+            Dialect::Gemini => gemini::check(request, self)?,
             _ => chat::check(request, self)?,
         }
         servers::check(request, self)

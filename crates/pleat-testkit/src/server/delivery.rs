@@ -65,7 +65,7 @@ pub(super) fn whole(output: Output) -> Response {
     let head = head(&output);
     let body = match output {
         Output::Whole(response) => Body::from(response.body),
-        Output::Stream(events) => Body::from_stream(stream::iter(events.events).map(io::Result::Ok)),
+        Output::Stream(events) => Body::from_stream(stream::iter(events.chunks()).map(io::Result::Ok)),
     };
     (head, body).into_response()
 }
@@ -78,7 +78,8 @@ fn interrupted(output: Output, fault: Fault, debt: Debt) -> Response {
             (Bytes::from(response.body), Bytes::from(after))
         }
         Output::Stream(stream) => {
-            let (before, after) = stream.events.split_at(stream.middle().min(stream.events.len()));
+            let chunks = stream.chunks();
+            let (before, after) = chunks.split_at(stream.middle().min(chunks.len()));
             (Bytes::from(before.concat()), Bytes::from(after.concat()))
         }
     };
@@ -102,7 +103,7 @@ fn interrupted(output: Output, fault: Fault, debt: Debt) -> Response {
 fn head(output: &Output) -> Response<()> {
     let (status, content_type) = match output {
         Output::Whole(response) => (response.status, "application/json"),
-        Output::Stream(_) => (200, "text/event-stream"),
+        Output::Stream(stream) => (200, stream.content_type()),
     };
     let status = StatusCode::from_u16(status).expect("a fault's status is valid");
     Response::builder().status(status).header(CONTENT_TYPE, content_type).body(()).unwrap()

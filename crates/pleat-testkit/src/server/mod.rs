@@ -19,7 +19,7 @@ use tokio::sync::oneshot;
 
 pub use self::fault::{Fault, Gate};
 pub use self::routes::WindowRoute;
-use crate::{Builder, Dialect, Provider, Received};
+use crate::{Builder, Dialect, Provider, Received, Transcript};
 
 /// A [`Provider`] on a loopback port, with all of that type's methods.
 ///
@@ -77,7 +77,7 @@ impl FakeProvider {
 
     /// The URL of a dialect's endpoint.
     pub fn endpoint(&self, dialect: Dialect) -> String {
-        self.url() + dialect.path()
+        self.url() + &Transcript::new(dialect).path()
     }
 
     /// The socket that it listens on.

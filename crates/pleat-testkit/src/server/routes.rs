@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 
 use super::delivery::{Debt, deliver, whole};
 use super::{Fault, Shared, control};
+use crate::address::Address;
 use crate::provider::Incoming;
 use crate::wire::{self, Completion, Output};
 use crate::{Dialect, Kind, Outcome, Received, Reply, Request, Usage};
@@ -42,17 +43,15 @@ pub(super) async fn route(State(shared): State<Arc<Shared>>, request: axum::extr
     if let Some(name) = parts.uri.path().strip_prefix("/_fake/") {
         return control::route(&shared, &parts, name, &body);
     }
-    // Matching the end of the path serves any base URL, with or without `/v1`.
     // A request to compact is held to the rules of a call, and answered like one.
-    let path = parts.uri.path().trim_end_matches("/compact");
-    let is_endpoint = |dialect: &&Dialect| path.ends_with(dialect.path().trim_start_matches("/v1"));
-    match Dialect::ALL.iter().find(is_endpoint) {
-        Some(&dialect) if parts.method == Method::POST => model_call(shared, dialect, &parts, body).await,
+    match Address::of(parts.uri.path().trim_end_matches("/compact"), parts.uri.query().unwrap_or_default()) {
+        Some(address) if parts.method == Method::POST => model_call(shared, address, &parts, body).await,
         _ => other(&shared, &parts, body),
     }
 }
 
-async fn model_call(shared: Arc<Shared>, dialect: Dialect, parts: &Parts, body: Bytes) -> Response {
+async fn model_call(shared: Arc<Shared>, address: Address, parts: &Parts, body: Bytes) -> Response {
+    let dialect = address.dialect;
     let serial = shared.calls.fetch_add(1, Ordering::SeqCst);
     if shared.light {
         return light(dialect, serial, &body);
@@ -60,7 +59,7 @@ async fn model_call(shared: Arc<Shared>, dialect: Dialect, parts: &Parts, body: 
     let debt = Debt::new(&shared);
     let fault = shared.faults.lock().pop_front().unwrap_or(Fault::Pass);
     let incoming =
-        Incoming { dialect, path: parts.uri.to_string(), headers: headers(parts), body, kind: None };
+        Incoming { address, path: parts.uri.to_string(), headers: headers(parts), body, kind: None };
     let answering = move || (shared.provider.answer(incoming, Some(&fault)), fault);
     match tokio::task::spawn_blocking(answering).await {
         Ok((answer, fault)) => deliver(answer, fault, debt).await,
@@ -86,14 +85,19 @@ fn light(dialect: Dialect, serial: usize, body: &[u8]) -> Response {
 /// Counts tokens or states the window, and echoes anything else.
 fn other(shared: &Shared, parts: &Parts, body: Bytes) -> Response {
     let path = parts.uri.path();
-    let counted =
-        [(Dialect::Messages, "/messages/count_tokens"), (Dialect::Responses, "/responses/input_tokens")];
+    let counted = [
+        (Dialect::Messages, "/messages/count_tokens"),
+        (Dialect::Messages, "/count-tokens:rawPredict"),
+        (Dialect::Responses, "/responses/input_tokens"),
+        (Dialect::Gemini, ":countTokens"),
+    ];
     let counted = counted.iter().find(|(_, route)| path.ends_with(route)).map(|(dialect, _)| *dialect);
     if !shared.light {
         shared.others.lock().push(Arc::new(record(counted.unwrap_or(Dialect::Chat), parts, body.clone())));
     }
     if let Some(dialect) = counted {
         return match shared.provider.count(dialect, &body) {
+            Ok(tokens) if dialect == Dialect::Gemini => Json(json!({"totalTokens": tokens})).into_response(),
             Ok(tokens) => {
                 Json(json!({"object": "response.input_tokens", "input_tokens": tokens})).into_response()
             }

@@ -81,6 +81,10 @@ fn wording(dialect: Dialect, &Excess { prompt, output, window }: &Excess) -> Str
             format!("input length and `max_tokens` exceed context limit: {prompt} + {output} > {window}")
         }
         (Dialect::Responses, _) => "Your input exceeds the context window of this model.".to_owned(),
+        (Dialect::Gemini, _) => format!(
+            "The input token count ({}) exceeds the maximum number of tokens allowed ({window}).",
+            prompt.saturating_add(output.unwrap_or(0))
+        ),
         (_, None) => format!(
             "This model's maximum context length is {window} tokens. However, your messages resulted in \
              {prompt} tokens."
@@ -123,6 +127,10 @@ fn envelope(dialect: Dialect, status: u16, message: &str, code: Option<&str>) ->
     };
     match dialect {
         Dialect::Messages => json!({"type": "error", "error": {"type": kind, "message": message}}),
+        Dialect::Gemini => {
+            let name = if status < 429 { "INVALID_ARGUMENT" } else { "UNAVAILABLE" };
+            json!({"error": {"code": status, "message": message, "status": name}})
+        }
         _ => json!({"error": {"message": message, "type": kind, "param": null, "code": code}}),
     }
 }

@@ -2,6 +2,8 @@
 
 mod chat;
 mod errors;
+mod framing;
+mod gemini;
 mod messages;
 mod responses;
 
@@ -9,7 +11,9 @@ use serde_json::Value;
 
 pub use self::errors::Overflow;
 pub(crate) use self::errors::{Excess, error, refusal};
+pub(crate) use self::framing::aws_events;
 pub(crate) use self::responses::{encrypted_reasoning, reasoning_behind};
+use crate::address::Framing;
 use crate::{Dialect, Reply, Response, Usage, signature};
 
 /// A reply with all that is needed to write it down.
@@ -27,6 +31,8 @@ pub(crate) struct Completion {
     pub(crate) streams_usage: bool,
     /// Chat: whether the first call carries the signature, as Gemini's does.
     pub(crate) signs_calls: bool,
+    /// Gemini: whether it answers the wrapped request of a login.
+    pub(crate) is_wrapped: bool,
 }
 
 impl Completion {
@@ -41,6 +47,7 @@ impl Completion {
             dropped: Vec::new(),
             streams_usage: true,
             signs_calls: false,
+            is_wrapped: false,
         }
     }
 
@@ -49,6 +56,7 @@ impl Completion {
         match self.dialect {
             Dialect::Messages => messages::body(self),
             Dialect::Responses => responses::body(self),
+            Dialect::Gemini => gemini::body(self),
             _ => chat::body(self),
         }
     }
@@ -57,6 +65,7 @@ impl Completion {
         match self.dialect {
             Dialect::Messages => messages::stream(self),
             Dialect::Responses => responses::stream(self),
+            Dialect::Gemini => gemini::stream(self),
             _ => chat::stream(self),
         }
     }
@@ -85,6 +94,8 @@ pub(crate) enum Output {
 #[derive(Default)]
 pub(crate) struct Stream {
     pub(crate) events: Vec<String>,
+    /// How they go on the wire.
+    pub(crate) framing: Framing,
     /// How many events there are up to the first piece of content, that one included.
     through_first_piece: Option<usize>,
 }

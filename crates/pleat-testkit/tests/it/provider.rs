@@ -13,10 +13,13 @@ fn a_streamed_reply_joins_to_the_whole_one() {
         let provider = Provider::builder().reply(reply.clone()).build();
         let mut chat = Transcript::new(dialect);
         let whole = provider.call(dialect, &chat.user("Hi.").body());
-        let streamed = provider.call(dialect, &chat.streamed().body());
+        let streamed = provider.call_at(&chat.streamed().path(), &chat.body());
         let without_ids = |items| {
             let text = json!(items).to_string();
+            let is_a_signature =
+                |part: &str| part.len() == 16 && part.chars().all(|it| it.is_ascii_hexdigit());
             text.split('"')
+                .filter(|part| !is_a_signature(part))
                 .filter(|part| !part.contains("_1x") && !part.contains("_2x") && !part.starts_with("fake."))
                 .collect::<String>()
         };
@@ -76,11 +79,12 @@ fn the_cache_serves_the_repeated_prefix() {
         let mut chat = Transcript::new(dialect);
         provider.call(dialect, &chat.moving_cache_mark().user(prose(1, 2_000)).body());
         let first = provider.last_request().tokens;
-        let usage =
-            provider.call(dialect, &chat.assistant("Yes.").user("More.").body()).json()["usage"].take();
+        let reply = provider.call(dialect, &chat.assistant("Yes.").user("More.").body()).json();
+        let usage = &reply["usage"];
         let (read, expected) = match dialect {
             Messages => (&usage["cache_read_input_tokens"], first),
             Responses => (&usage["input_tokens_details"]["cached_tokens"], first / 128 * 128),
+            Dialect::Gemini => (&reply["usageMetadata"]["cachedContentTokenCount"], first / 128 * 128),
             _ => (&usage["prompt_tokens_details"]["cached_tokens"], first / 128 * 128),
         };
         assert_eq!(*read, expected);

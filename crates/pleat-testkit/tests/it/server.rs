@@ -39,7 +39,7 @@ fn it_serves_and_records_each_dialect_until_dropped() {
         assert_eq!(post(fake.endpoint(dialect) + "?beta=true", hello(dialect)).text(), "Done.");
         let request = fake.last_request();
         assert_eq!((request.dialect, request.header("X-Test")), (dialect, Some("yes")));
-        assert_eq!(request.path, format!("{}?beta=true", dialect.path()));
+        assert_eq!(request.path, Transcript::new(dialect).path() + "?beta=true");
         assert_eq!(request.body, hello(dialect));
     }
     let mut connection = TcpStream::connect(fake.address()).unwrap();
@@ -73,7 +73,7 @@ fn an_overflow_takes_each_form() {
     for &dialect in Dialect::ALL {
         for (form, status, has_content) in forms {
             fake.queue_fault(Fault::Overflow(form));
-            let response = post(fake.endpoint(dialect), hello(dialect));
+            let response = post(fake.url() + &Transcript::new(dialect).streamed().path(), hello(dialect));
             assert!(response.error().is_some(), "{response:?}");
             assert_eq!((response.status, format!("{response:?}").contains("Let me")), (status, has_content));
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pleat_context::store::Store;
 use pleat_context::{Config, Dialect, Engine};
-use pleat_proxy::{HeaderMap, Upstream, Upstreams};
+use pleat_proxy::{Cloud, HeaderMap, Upstream, Upstreams};
 
 use super::finding::{Finding, Status};
 use crate::clients::{ClientKind, KNOWN_CLIENTS, KnownClient, Program};
@@ -99,7 +99,8 @@ pub(super) fn upstreams(upstreams: &Upstreams, offline: bool) -> Vec<Finding> {
         let purpose = Vec::from_iter(dialects.iter().map(|dialect| dialect.as_str())).join(", ");
         reach(&upstream, &purpose, if is_chosen { Status::Fault } else { Status::Warning }, offline)
     };
-    distinct.into_iter().map(check).collect()
+    let check_cloud = |(cloud, upstream): (&Cloud, _)| reach(upstream, cloud.name(), Status::Fault, offline);
+    distinct.into_iter().map(check).chain(upstreams.clouds.iter().map(check_cloud)).collect()
 }
 
 fn reach(upstream: &Upstream, purpose: &str, if_silent: Status, offline: bool) -> Finding {
@@ -149,8 +150,8 @@ fn set_up(known: &KnownClient, program: &Program, offline: bool) -> Vec<Finding>
         }
     };
     let own = client.upstream(Dialect::Chat, &HeaderMap::new());
-    let own = own.map(|upstream| reach(&upstream, known.command, Status::Fault, offline));
-    own.into_iter()
+    let own = own.into_iter().chain(client.cloud_upstreams().into_iter().map(|(_, upstream)| upstream));
+    own.map(|upstream| reach(&upstream, known.command, Status::Fault, offline))
         .chain(client.warning().map(|text| Finding::new(known.command, Status::Warning, text)))
         .collect()
 }

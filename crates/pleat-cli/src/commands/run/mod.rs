@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use pleat_context::internal::Handoff;
 use pleat_context::{Config, Engine};
-use pleat_proxy::{Access, Settings};
+use pleat_proxy::{Access, Cloud, Settings};
 
 pub(super) use self::child::MCP_URL;
 use self::tally::Tally;
@@ -146,6 +146,9 @@ impl Args {
     ) -> Result<Settings> {
         let mut settings = self.proxy.settings(config)?;
         let (flagged, client) = (self.proxy.upstreams()?, Arc::clone(client));
+        let unflagged =
+            |(cloud, _): &(Cloud, _)| flagged.all.is_none() && !flagged.clouds.contains_key(cloud);
+        settings.upstreams.clouds.extend(client.cloud_upstreams().into_iter().filter(unflagged));
         let installable =
             Installable::ALL.into_iter().find(|it| known.is_some_and(|known| known.command == it.name()));
         let service =

@@ -62,8 +62,7 @@ impl<'a> Agent<'a> {
     /// Sends the history, and leaves the answer unread.
     pub(super) fn open(&self, origin: &str) -> reqwest::Result<reqwest::blocking::Response> {
         let mut calls = self.rig.calls.lock().unwrap();
-        let request =
-            self.http.post(origin.to_owned() + self.chat.dialect().path()).header("x-call", calls.len());
+        let request = self.http.post(origin.to_owned() + &self.chat.path()).header("x-call", calls.len());
         calls.push(self.chat.clone());
         drop(calls);
         request.header("content-type", "application/json").body(self.chat.body()).send()

@@ -40,7 +40,7 @@ fn a_full_disk_fails_readiness_and_not_forget(mut rig: Rig) {
     let run = |line: &str| rig.sandbox.run(&format!("{line} --store {}", rig.store));
     let listed = || run("list --json").json().as_array().unwrap().clone();
     let forget_one = || run(&format!("forget {}", listed()[0]["id"].as_str().unwrap())).ok();
-    let mut agent = agents.remove(0);
+    let (team, mut agent) = (agents.len(), agents.remove(0));
 
     disk.fill();
     assert_eq!(agent.overflow().call(&url).unwrap().response.status, 503);
@@ -50,10 +50,10 @@ fn a_full_disk_fails_readiness_and_not_forget(mut rig: Rig) {
     assert_eq!(agent.readiness(&url).0, 200);
 
     drop(replica);
-    assert_eq!(listed().len(), 2);
+    assert_eq!(listed().len(), team - 1);
     disk.fill();
     forget_one();
-    assert_eq!(listed().len(), 1);
+    assert_eq!(listed().len(), team - 2);
 }
 
 fn a_locked_database_loses_nothing(rig: Rig) {

@@ -50,5 +50,5 @@ fn a_slow_reader_gets_every_byte_and_holds_up_nobody(mut rig: Rig) {
     }
 
     assert!(received == stream.as_bytes(), "{} bytes of {}", received.len(), stream.len());
-    assert_eq!(rig.audit(), 4);
+    assert_eq!(rig.audit(), 1 + Dialect::ALL.len());
 }

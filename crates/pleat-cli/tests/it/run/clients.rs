@@ -70,8 +70,8 @@ fn a_client_that_would_go_around_pleat_is_not_started() {
         .env("CLAUDE_CODE_USE_BEDROCK", "1")
         .write("~/.codex/config.toml", "model = 'm'\nkey = secret");
     insta::assert_snapshot!(stage.sandbox.run("run claude"), @r"
-    error: CLAUDE_CODE_USE_BEDROCK is set, so Claude Code would not call pleat
-    help: unset it, and use a key, a login or a gateway
+    error: with CLAUDE_CODE_USE_BEDROCK, Claude Code would sign its requests with SigV4, and a signature does not survive a proxy
+    help: put an API key in AWS_BEARER_TOKEN_BEDROCK, or set CLAUDE_CODE_SKIP_BEDROCK_AUTH=1 and point ANTHROPIC_BEDROCK_BASE_URL at a gateway that signs
     [exit 2]
     ");
     let broken = stage.sandbox.run("run codex").to_string();

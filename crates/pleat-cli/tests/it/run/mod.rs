@@ -1,6 +1,8 @@
 //! `pleat run`, with a script that stands in for the client.
 
 mod clients;
+mod clouds;
+mod gemini;
 mod processes;
 pub(crate) mod stand_in;
 
@@ -39,7 +41,7 @@ fn a_flag_overrides_the_base_url_and_the_config_serves_the_rest() {
     let (mut stage, own, flagged) = (Stage::new(), FakeProvider::start(), FakeProvider::start());
     stage.sandbox.env("OPENAI_BASE_URL", &own.url());
     let client = stage.start(&format!("run --chat-upstream {} agent", flagged.url()));
-    for &dialect in Dialect::ALL {
+    for dialect in [Dialect::Chat, Dialect::Responses, Dialect::Messages] {
         client.call(&format!("{}{}", client.url(), dialect.path()), dialect, "");
     }
     let dialects = [&flagged, &own, &stage.configured].map(|provider| provider.last_request().dialect);

@@ -8,7 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::Child;
 
-use pleat_testkit::{Dialect, FakeProvider, Transcript};
+use pleat_testkit::{Dialect, FakeProvider, Service, Transcript};
 
 use crate::sandbox::{Run, Sandbox};
 
@@ -40,7 +40,7 @@ pub(super) struct Running<'a> {
 impl Stage {
     pub(crate) fn new() -> Self {
         let (mut sandbox, configured) = (Sandbox::new(), FakeProvider::start());
-        for name in ["agent", "claude", "codex", "opencode"] {
+        for name in ["agent", "claude", "codex", "gemini", "opencode"] {
             install(&sandbox, name, STAND_IN);
         }
         let path = format!("{}:/usr/bin:/bin", sandbox.path("~/bin").display());
@@ -85,6 +85,19 @@ impl Running<'_> {
     #[track_caller]
     pub(super) fn call(&self, url: &str, dialect: Dialect, headers: &str) {
         let answer = post(url, headers, &Transcript::new(dialect).user("Hello.").body());
+        assert!(answer.contains("Done."), "{answer}");
+    }
+
+    /// Makes a small model call under the base URL in `variable`, as `service` wants it. It must succeed.
+    #[track_caller]
+    pub(super) fn call_through(&self, variable: &str, service: Service, dialect: Dialect) {
+        let mut chat = Transcript::new(dialect);
+        chat.through(service).user("Hello.");
+        let answer = post(
+            &(self.variable(variable).trim_end_matches("/v1").to_owned() + &chat.path()),
+            "",
+            &chat.body(),
+        );
         assert!(answer.contains("Done."), "{answer}");
     }
 

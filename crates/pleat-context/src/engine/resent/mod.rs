@@ -14,7 +14,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use pleat_core::dialect::fields::Fields;
+use pleat_core::dialect::fields::{self, Fields};
 use pleat_core::dialect::head::Head;
 use pleat_core::history::chain::{self, Chain};
 use pleat_core::history::continuity::Anchor;
@@ -92,7 +92,10 @@ fn prepare_request(
     chain::extend_links(&mut links, &root, items);
     let parsed = ClientRequest::new(engine, options, body, root, request, &links);
     if parsed.fields.continues_on_server {
-        return Ok(parsed.passed_through(SkipReason::PartialHistory));
+        let mut prepared = parsed.passed_through(SkipReason::PartialHistory);
+        let advice = fields::advice_on_held_history(request.envelope().dialect());
+        prepared.report.warnings.extend(engine.warn_of_unfolded(options, advice, advice));
+        return Ok(prepared);
     } else if items.is_empty() {
         return parsed.head_alone();
     }
@@ -136,6 +139,8 @@ fn parse(
         earlier = engine.shared.recent.find(&root, history);
         earlier.as_ref().map(|earlier| earlier.request.clone())
     })?;
+    let request = request.with_url_fields(options.url_fields.clone());
+    dialect::refuse_foreign(&request)?;
     Ok((root, request, earlier))
 }
 
@@ -220,6 +225,10 @@ impl<'a> ClientRequest<'a> {
         }
         if engine.config().confirmations().is_some() && !is_kept_by_pleat(engine, options)? {
             decided.report.warnings.extend(engine.warn_once(warnings::CONFIRMATIONS_KEPT));
+        }
+        if decided.report.skip == Some(SkipReason::ServerCompaction) {
+            let reason = warnings::SERVER_COMPACTS;
+            decided.report.warnings.extend(engine.warn_of_unfolded(options, reason, reason));
         }
         let outcome = Outcome {
             send: Some(send).filter(|_| !options.dry_run),

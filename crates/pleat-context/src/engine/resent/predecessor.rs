@@ -142,7 +142,16 @@ impl ClientRequest<'_> {
                 rank(&other) == rank(&best)
                     && other.candidate.conversation.key != best.candidate.conversation.key
             };
-            return if fitting.any(is_rival) { Ok(found) } else { self.after_alignment(best, known) };
+            // A second caller sent the same request. That its own send proves less does not rule that caller out.
+            let is_contested = others.iter().any(|other| {
+                let (other, best) = (&other.candidate, &best.candidate);
+                other.sent.state.is_contested && (other.key, &other.session) == (best.key, &best.session)
+            });
+            return if is_contested || fitting.any(is_rival) {
+                Ok(found)
+            } else {
+                self.after_alignment(best, known)
+            };
         }
         Ok(found)
     }

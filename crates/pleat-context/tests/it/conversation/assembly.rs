@@ -9,7 +9,7 @@ use pleat_context::assembly::{self, Assembler, Block, BlockKind, MemoryNotes, Pr
 use pleat_context::{Dialect, Engine, NewItem, PrepareOptions, SummaryRequest, store};
 use pleat_testkit::{Provider, Rule, Transcript, json, log};
 
-use super::{Agent, WINDOW, captioned_picture, in_each_dialect};
+use super::{Agent, PNG_DATA, WINDOW, captioned_picture, in_each_dialect};
 
 /// Says something else each time that it is asked.
 struct Restless(Arc<AtomicUsize>);
@@ -125,7 +125,7 @@ fn a_multimodal_item_has_both_forms() {
                 .iter()
                 .all(|text| agent.seen().shows(text))
         );
-        assert!(String::from_utf8_lossy(&agent.seen().body).contains("base64"));
+        assert!(String::from_utf8_lossy(&agent.seen().body).contains(PNG_DATA));
     });
 }
 
@@ -147,14 +147,14 @@ fn the_sent_form_goes_untrimmed_into_summary_requests_and_the_closing_call() {
         };
         let agent =
             Agent::on(&Engine::builder().window(WINDOW).summarizer(summarizer).build().unwrap(), dialect);
-        let sent = json!({"role": "user", "content": "  Fix the build.\n\n[by voice]  \n"});
+        let sent = Transcript::new(dialect).user("  Fix the build.\n\n[by voice]  \n").items()[0].clone();
         agent.turn(NewItem::user("Fix the build.").sent_as(&sent), 2);
         agent.say("Thanks.", 0);
 
         agent.chat.append(NewItem::user("Bye.")).unwrap();
         let closing = agent.chat.prepare_closing("Sum up now.").unwrap();
         assert_eq!(agent.provider.call(dialect, &closing.body).error(), None);
-        assert!(agent.seen().raw_items().contains(&sent.to_string().as_str()));
+        assert!(agent.seen().raw_items().contains(&sent.as_str()));
         assert!(agent.seen().last_text().ends_with("Sum up now.") && !agent.displayed().contains("Sum up"));
 
         agent.chat.fold(&PrepareOptions::new()).unwrap();

@@ -74,7 +74,8 @@ impl Agent {
         let id = item
             .get("call_id")
             .or(item.pointer("/tool_calls/0/id"))
-            .or(block.and_then(|block| block.get("id")));
+            .or(block.and_then(|block| block.get("id")))
+            .or(item["parts"].as_array().and_then(|parts| parts.last()?.pointer("/functionCall/name")));
         id.unwrap().as_str().unwrap().to_owned()
     }
 
@@ -91,12 +92,18 @@ fn engine() -> Engine {
     Engine::builder().window(WINDOW).build().unwrap()
 }
 
+/// How every PNG starts, in base64.
+const PNG_DATA: &str = "iVBORw0KGgo";
+
 /// A user's item that holds a question and an image.
 fn captioned_picture(dialect: Dialect) -> String {
     let mut item: serde_json::Value =
         serde_json::from_str(&Transcript::new(dialect).image(png(64, 64)).items()[0]).unwrap();
     let kind = if dialect == Dialect::Responses { "input_text" } else { "text" };
-    item["content"].as_array_mut().unwrap().push(json!({"type": kind, "text": "What is this?"}));
+    match dialect {
+        Dialect::Gemini => item["parts"].as_array_mut().unwrap().push(json!({"text": "What is this?"})),
+        _ => item["content"].as_array_mut().unwrap().push(json!({"type": kind, "text": "What is this?"})),
+    }
     item.to_string()
 }
 

@@ -9,7 +9,7 @@ use pleat_context::{
 };
 use pleat_testkit::{Reply, json};
 
-use super::{Agent, WINDOW, captioned_picture, in_each_dialect};
+use super::{Agent, PNG_DATA, WINDOW, captioned_picture, in_each_dialect};
 
 const SECRET: &str = "hunter2xyzzy";
 
@@ -58,12 +58,12 @@ fn a_stripped_image_leaves_both_forms_and_the_thinking_bound_to_it() {
         let agent = Agent::new(dialect);
         let picture = captioned_picture(dialect);
         agent.turn(NewItem::json(picture).note("[from a phone]"), 1);
-        assert!(String::from_utf8_lossy(&agent.seen().body).contains("base64"));
+        assert!(String::from_utf8_lossy(&agent.seen().body).contains(PNG_DATA));
         agent.chat.rewrite(&Rewrite::strip_media(&agent.chat.items().unwrap()[0].handle)).unwrap();
         agent.say("And now?", 1);
         assert!(
-            !String::from_utf8_lossy(&agent.seen().body).contains("base64")
-                && !agent.displayed().contains("base64")
+            !String::from_utf8_lossy(&agent.seen().body).contains(PNG_DATA)
+                && !agent.displayed().contains(PNG_DATA)
         );
         assert!(agent.seen().shows("[from a phone]"));
     });

@@ -41,7 +41,8 @@ impl<'a> SpanReader<'a> {
     pub(super) fn read(&mut self, item: Retired) {
         let previous = self.previous.take();
         for result in item.message.results() {
-            let key = self.open_calls.iter().find(|(_, open)| open.call.id == result.id).map(|(key, _)| *key);
+            let key =
+                self.open_calls.iter().find(|(_, open)| result.could_answer(&open.call)).map(|(key, _)| *key);
             let open = key.and_then(|key| self.open_calls.remove(&key));
             let utterances = self.speakers.in_result(open.as_ref().map(|open| &*open.call.name), result);
             self.read_result(open.as_ref(), &utterances, result.is_error == Some(true), &item);

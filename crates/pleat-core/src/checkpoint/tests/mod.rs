@@ -32,6 +32,7 @@ fn call(name: &str, arguments: &[(&str, &str)]) -> Call {
 
 fn result(text: &str) -> Part {
     Part::Result(ToolResult {
+        by_name: None,
         id: "call".to_owned(),
         text: text.to_owned(),
         media: Vec::new(),

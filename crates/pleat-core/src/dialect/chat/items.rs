@@ -30,6 +30,7 @@ impl ItemFormat for Chat {
         HistoryRules {
             roles_must_alternate: true,
             batches_results: false,
+            pairs_by_name: false,
             signs_thinking: false,
             refuses_lone_surrogates: false,
             opens_with_user_turn: false,
@@ -80,8 +81,8 @@ impl ItemFormat for Chat {
         format!(r#"{{"role":"tool","tool_call_id":{},"content":{}}}"#, quote(call_id), quote(text))
     }
 
-    fn result_for(&self, _caller: &Item, call_id: &str, text: &str) -> Option<String> {
-        Some(self.tool_result(call_id, text))
+    fn result_for(&self, _caller: &Item, call: &Call, text: &str) -> Option<String> {
+        Some(self.tool_result(&call.id, text))
     }
 
     fn replace_results(&self, item: &Item, next: &mut dyn FnMut() -> Option<Replacement>) -> Option<String> {

@@ -49,6 +49,10 @@ impl RequestFormat for Chat {
         openai::read_fields(envelope, items)
     }
 
+    fn advice_on_held_history(&self) -> &'static str {
+        "the server holds part of its history: send all of it, without `previous_response_id` or `conversation`"
+    }
+
     fn with_output_limit(&self, envelope: &Envelope, limit: Tokens) -> Envelope {
         fields::with_output_limit(envelope, limit)
     }

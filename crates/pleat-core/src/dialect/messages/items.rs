@@ -15,6 +15,7 @@ impl ItemFormat for Messages {
         HistoryRules {
             roles_must_alternate: false,
             batches_results: true,
+            pairs_by_name: false,
             signs_thinking: true,
             refuses_lone_surrogates: true,
             opens_with_user_turn: true,
@@ -82,8 +83,8 @@ impl ItemFormat for Messages {
         format!(r#"{{"role":"user","content":[{block}]}}"#)
     }
 
-    fn result_for(&self, _caller: &Item, call_id: &str, text: &str) -> Option<String> {
-        Some(self.tool_result(call_id, text))
+    fn result_for(&self, _caller: &Item, call: &Call, text: &str) -> Option<String> {
+        Some(self.tool_result(&call.id, text))
     }
 
     fn replace_results(&self, item: &Item, next: &mut dyn FnMut() -> Option<Replacement>) -> Option<String> {

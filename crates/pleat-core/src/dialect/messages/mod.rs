@@ -1,5 +1,6 @@
 //! Anthropic Messages: calls and results are blocks, and all results of a batch share one user message.
 
+mod clouds;
 mod items;
 mod reply;
 mod request;
@@ -33,6 +34,7 @@ impl WireFormat for Messages {
 
     fn route(&self, path: &str) -> Option<Route> {
         Route::by_ending(path, &[("/messages", Purpose::Call), ("/messages/count_tokens", Purpose::Count)])
+            .or_else(|| clouds::route(path))
     }
 
     fn claims_base_url(&self, host: &str, path: &str) -> bool {

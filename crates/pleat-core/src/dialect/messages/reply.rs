@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Messages;
+use super::clouds::BedrockDecoder;
 use crate::dialect::format::ReplyFormat;
 use crate::dialect::typed::reply;
 use crate::wire::json::Object;
@@ -12,7 +13,10 @@ use crate::{Tokens, Usage};
 
 impl ReplyFormat for Messages {
     fn decoder(&self, first_byte: u8, streamed: bool) -> Option<Box<dyn Decoder>> {
-        text_decoder(first_byte, streamed)
+        match first_byte {
+            BedrockDecoder::FIRST_BYTE => Some(Box::new(BedrockDecoder::new())),
+            _ => text_decoder(first_byte, streamed),
+        }
     }
 
     fn end_marker(&self) -> Option<&'static [u8]> {

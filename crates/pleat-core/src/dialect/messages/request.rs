@@ -58,6 +58,11 @@ impl RequestFormat for Messages {
         fields::read(envelope, items, None)
     }
 
+    fn advice_on_held_history(&self) -> &'static str {
+        "the provider holds part of its history: send all of it, without `thread` (in Anthropic's tool runner, set \
+         `thread` to false)"
+    }
+
     fn with_output_limit(&self, envelope: &Envelope, limit: Tokens) -> Envelope {
         fields::with_output_limit(envelope, limit)
     }

@@ -15,6 +15,7 @@ impl ItemFormat for Responses {
         HistoryRules {
             roles_must_alternate: false,
             batches_results: false,
+            pairs_by_name: false,
             signs_thinking: false,
             refuses_lone_surrogates: false,
             opens_with_user_turn: false,
@@ -103,7 +104,7 @@ impl ItemFormat for Responses {
         format!(r#"{{"type":"function_call_output","call_id":{},"output":{}}}"#, quote(call_id), quote(text))
     }
 
-    fn result_for(&self, caller: &Item, _call_id: &str, text: &str) -> Option<String> {
+    fn result_for(&self, caller: &Item, _call: &Call, text: &str) -> Option<String> {
         let item = caller.json().object();
         let (kind, id, text) = (item.text("type"), item.get("call_id")?.raw(), quote(text));
         let fields = match &*kind {

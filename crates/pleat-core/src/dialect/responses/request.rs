@@ -43,6 +43,11 @@ impl RequestFormat for Responses {
         fields
     }
 
+    fn advice_on_held_history(&self) -> &'static str {
+        "the provider holds part of its history: send all of it, without `previous_response_id`, `conversation` or \
+         item references (in the Vercel AI SDK, set `store: false` in `providerOptions.openai`)"
+    }
+
     fn with_output_limit(&self, envelope: &Envelope, limit: Tokens) -> Envelope {
         fields::with_output_limit(envelope, limit)
     }

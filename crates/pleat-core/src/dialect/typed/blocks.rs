@@ -72,7 +72,7 @@ pub(in crate::dialect) fn result(id: &str, content: Option<Json<'_>>, is_error: 
             _ => {}
         }
     }
-    ToolResult { id: id.to_owned(), text: texts.join("\n"), media, is_error }
+    ToolResult { id: id.to_owned(), by_name: None, text: texts.join("\n"), media, is_error }
 }
 
 /// The `name` of a message.
@@ -100,16 +100,10 @@ pub(in crate::dialect) fn arguments(given: Option<Json<'_>>) -> Vec<(String, Str
         |json: &Json<'_>| scan::value(json.raw().as_bytes(), 0).is_some_and(|e| e.depth <= MAX_DEPTH);
     match Json::parse(&text).ok().filter(|json| json.is_object()).filter(is_shallow) {
         Some(object) => {
-            object.object().iter().map(|(name, value)| (name.to_owned(), argument(value))).collect()
+            object.object().iter().map(|(name, value)| (name.to_owned(), value.to_text())).collect()
         }
         None => vec![("input".to_owned(), text.into_owned())],
     }
-}
-
-/// Anything but a string is printed afresh, so that its text does not depend on the client's formatting.
-fn argument(value: Json<'_>) -> String {
-    let compact = || serde_json::from_str::<serde_json::Value>(value.raw()).map(|value| value.to_string());
-    value.as_str().map_or_else(|| compact().unwrap_or_else(|_| value.raw().to_owned()), Cow::into_owned)
 }
 
 /// A text block of a user's item or of a result.

@@ -14,6 +14,11 @@ pub(super) fn identity(item: Json<'_>) -> Digest {
     Digest(*hasher.finalize().as_bytes())
 }
 
+/// Hashes a value of which all counts but its formatting and the order of its members.
+pub(in crate::dialect) fn hash_data(hasher: &mut Hasher, json: Json<'_>) {
+    value(hasher, json, ValueKind::Data);
+}
+
 /// Inside a call's arguments, `cache_control` and `content` are the tool's data like any other.
 #[derive(Clone, Copy, PartialEq)]
 enum ValueKind {
@@ -64,7 +69,7 @@ fn sole_text(content: Json<'_>) -> Option<Json<'_>> {
     block.get("text").filter(|_| is_plain && blocks::is_text(&block))
 }
 
-fn framed(hasher: &mut Hasher, tag: &[u8], text: &str) {
+pub(in crate::dialect) fn framed(hasher: &mut Hasher, tag: &[u8], text: &str) {
     hasher.update(tag).update(&(text.len() as u64).to_le_bytes()).update(text.as_bytes());
 }
 

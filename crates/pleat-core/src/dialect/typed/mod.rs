@@ -7,7 +7,7 @@ pub(super) mod blocks;
 pub(super) mod content;
 pub(super) mod fields;
 mod head;
-mod identity;
+pub(super) mod identity;
 pub(super) mod marks;
 pub(super) mod media;
 pub(super) mod openai;

@@ -102,12 +102,12 @@ pub(super) fn between(old: &Item, new: &Item, past: Past<'_>, speakers: &Speaker
     let mut changes = vec![of_text(&spoken(&before, speakers), &spoken(&after, speakers))];
     changes.push(of_output(&written_output(&before, speakers), &written_output(&after, speakers)));
     changes.extend(paired(before.results(), after.results()).map(|pair| match pair {
-        (Some(old), Some(new)) if old.id == new.id => of_output(&old.text, &new.text),
+        (Some(old), Some(new)) if old.key() == new.key() => of_output(&old.text, &new.text),
         (Some(_), None) => Some(Change::Cleared),
         _ => Some(Change::Reworded),
     }));
     changes.extend(paired(before.calls(), after.calls()).flat_map(|pair| match pair {
-        (Some(old), Some(new)) if old.id == new.id => {
+        (Some(old), Some(new)) if old.id == new.id && (!old.id.is_empty() || old.name == new.name) => {
             let of_argument =
                 |(name, value): &(String, String)| of_output(value, new.argument(name).unwrap_or_default());
             old.arguments.iter().map(of_argument).collect()

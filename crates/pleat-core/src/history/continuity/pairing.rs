@@ -14,7 +14,9 @@ pub(super) type Pair = (usize, usize);
 
 /// What makes two items a pair, from the surest sign to the least sure.
 const KEYS: [fn(&Item) -> Option<u64>; 2] = [Item::reply_id, |item| {
-    Some(item.answers().first().map_or_else(|| item.id().prefix(), |call| call.as_u64()))
+    // The name of a tool is too common to show which call was answered.
+    let call = item.answers().first().filter(|_| !item.pairs_by_name());
+    Some(call.map_or_else(|| item.id().prefix(), |call| call.as_u64()))
 }];
 
 /// The pairs, in rising order of both their sides.

@@ -86,7 +86,9 @@ impl Alignment {
     fn proof(&self, history: &EditedHistory, position: usize) -> usize {
         let is_reworded = |at: &usize| {
             let found = self.revisions.binary_search_by_key(at, |revision| revision.position);
-            found.is_ok_and(|index| self.revisions[index].change >= Change::Extended)
+            found.map(|index| &self.revisions[index]).is_ok_and(|revision| {
+                revision.change >= Change::Extended || is_signed_anew(revision, &history.items[*at])
+            })
         };
         let shared = self.pairs.iter().rev().map(|(at, _)| *at).take_while(|at| *at >= position);
         let replies = shared.filter(|at| history.items[*at].reply_id().is_some() && !is_reworded(at));
@@ -119,6 +121,12 @@ fn introduces_a_summary(item: &Item) -> bool {
     let introduces =
         |text: &str| INTRODUCES_A_SUMMARY.is_match(&text[..text.floor_char_boundary(INTRODUCTION)]);
     item.message().texts().any(introduces)
+}
+
+/// Whether `reply` came again with other thinking. Where calls have no ids, only that shows that the model has given
+/// the same answer twice.
+fn is_signed_anew(revision: &Revision, reply: &Item) -> bool {
+    reply.pairs_by_name() && reply.has_thinking() && revision.sent.iter().any(Item::has_thinking)
 }
 
 fn adds_a_summary(revision: &Revision) -> bool {

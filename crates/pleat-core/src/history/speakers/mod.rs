@@ -95,8 +95,10 @@ impl Speakers {
         let mut tools: HashMap<&str, &str> = HashMap::new();
         messages.iter().enumerate().flat_map(move |(index, message)| {
             tools.extend(message.calls().map(|call| (call.id.as_str(), call.name.as_str())));
-            let of_results =
-                message.results().flat_map(|result| self.in_result(tools.get(&*result.id).copied(), result));
+            let of_results = message.results().flat_map(|result| {
+                let named = result.by_name.as_ref().map(|call| call.name.as_str());
+                self.in_result(named.or_else(|| tools.get(&*result.id).copied()), result)
+            });
             let all: Vec<_> = of_results.chain(self.in_texts(messages[..index].last(), message)).collect();
             all.into_iter().map(move |utterance| (index, utterance))
         })

@@ -6,7 +6,13 @@ fn said(role: Role, texts: &[&str]) -> Message {
 }
 
 fn answer(text: &str, is_error: Option<bool>) -> Part {
-    Part::Result(ToolResult { id: "a".to_owned(), text: text.to_owned(), media: Vec::new(), is_error })
+    Part::Result(ToolResult {
+        id: "a".to_owned(),
+        by_name: None,
+        text: text.to_owned(),
+        media: Vec::new(),
+        is_error,
+    })
 }
 
 fn typed(texts: &[&str]) -> Option<String> {

@@ -76,17 +76,20 @@ pub(super) fn texts(scene: &Scene<'_>, overlay: &mut Overlay, position: usize, t
 
 fn results(scene: &Scene<'_>, overlay: &mut Overlay, position: usize, each: Tokens, spare: Spare) -> bool {
     let original = scene.chain.items()[position].message();
-    let originals: HashMap<_, _> = original.results().map(|result| (&result.id, result)).collect();
+    let originals: HashMap<_, _> = original.results().map(|result| (result.key(), result)).collect();
     let mut cap = |shown: &ToolResult| {
         clipped(scene, position, &shown.text, each)?;
-        let call = scene.call_answered(position, &shown.id);
+        let call = scene.call_answered(position, shown);
         let is_recall = call.as_ref().is_some_and(recall_tools::is_recall);
         if spare == Spare::Protected && (is_recall || scene.is_exempt(call.as_ref(), shown)) {
             return None;
         }
         // A second cap starts from the original, so that its gap counts the original's lines.
-        let whole =
-            originals.get(&shown.id).copied().filter(|it| it.text.len() > shown.text.len()).unwrap_or(shown);
+        let whole = originals
+            .get(&shown.key())
+            .copied()
+            .filter(|it| it.text.len() > shown.text.len())
+            .unwrap_or(shown);
         clipped(scene, position, &whole.text, each).map(Replacement::Text)
     };
     scene.may_shorten(position)

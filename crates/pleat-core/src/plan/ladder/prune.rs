@@ -88,7 +88,7 @@ fn result_stub(scene: &Scene<'_>, position: usize, result: &ToolResult) -> Optio
     if result.text.len() < SHORTEST_PRUNED && result.media.is_empty() {
         return None;
     }
-    let call = scene.call_answered(position, &result.id);
+    let call = scene.call_answered(position, result);
     let subject = call.as_ref().map_or_else(|| "a tool".to_owned(), |call| scene.shapes.describe(call));
     let utterances = scene.speakers.in_result(call.as_ref().map(|call| &*call.name), result);
     let asides = utterances.iter().filter(|utterance| utterance.speaker == Speaker::Person);

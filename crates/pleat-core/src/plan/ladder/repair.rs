@@ -7,7 +7,7 @@ use super::Scene;
 use crate::dialect::edit;
 use crate::history::chain::Chain;
 use crate::history::item::{CallId, Item};
-use crate::history::message::Role;
+use crate::history::message::{Call, Message, Role};
 use crate::history::overlay::{EditKind, Overlay};
 
 const OUTCOME_UNKNOWN: &str = "Outcome unknown: this call was interrupted before its result was recorded. \
@@ -147,8 +147,14 @@ pub fn answer_open_calls(chain: Chain<'_>, overlay: &mut Overlay) {
         let last = end_of(Role::Tool, end_of(Role::Assistant, position));
         let message = items[position].message();
         let mut shown = overlay.shown(chain, last).to_vec();
-        if let Some(call) = message.calls().find(|call| CallId::of(&call.id) == id)
-            && edit::add_result(&mut shown, &items[position], &call.id, OUTCOME_UNKNOWN)
+        let answers: Vec<_> = shown.iter().map(Item::message).collect();
+        let is_answered_by_id = |call: &Call| {
+            !call.id.is_empty()
+                && answers.iter().flat_map(Message::results).any(|result| result.id == call.id)
+        };
+        let alike = message.calls().zip(items[position].calls()).filter(|(_, own)| **own == id);
+        if let Some((call, _)) = alike.min_by_key(|(call, _)| is_answered_by_id(call))
+            && edit::add_result(&mut shown, &items[position], call, OUTCOME_UNKNOWN)
         {
             overlay.show(last, EditKind::Repair, &shown);
         }
@@ -157,14 +163,14 @@ pub fn answer_open_calls(chain: Chain<'_>, overlay: &mut Overlay) {
 
 fn open_calls(chain: Chain<'_>, overlay: &Overlay) -> Vec<(usize, CallId)> {
     let mut calls = Vec::new();
-    let mut awaited = HashMap::new();
+    let mut awaited = HashMap::<_, Vec<_>>::new();
     for position in overlay.first_apart()..chain.len() {
         for item in overlay.shown(chain, position) {
-            for index in item.answers().iter().filter_map(|id| awaited.remove(id)) {
+            for index in item.answers().iter().filter_map(|id| awaited.get_mut(id)?.pop()) {
                 calls[index] = None;
             }
             for id in item.calls() {
-                awaited.insert(*id, calls.len());
+                awaited.entry(*id).or_default().push(calls.len());
                 calls.push(Some((position, *id)));
             }
         }

@@ -6,7 +6,8 @@ use std::ops::Range;
 use crate::checkpoint::{Recall, ToolShapes};
 use crate::dialect::ties;
 use crate::history::chain::Chain;
-use crate::history::item::{CallId, Item};
+use crate::history::exchange;
+use crate::history::item::Item;
 use crate::history::message::{Call, Role, ToolResult};
 use crate::history::overlay::Overlay;
 use crate::history::speakers::{Occasion, Speaker, Speakers, Utterance};
@@ -133,10 +134,8 @@ impl Scene<'_> {
     }
 
     /// The call that a result at `position` answers, if it is near enough to be part of the same exchange.
-    pub(super) fn call_answered(&self, position: usize, id: &str) -> Option<Call> {
-        const LARGEST_BATCH: usize = 20_000;
-        let wanted = CallId::of(id);
-        self.chain.items()[..position].iter().rev().take(LARGEST_BATCH).find_map(|item| item.call(wanted))
+    pub(super) fn call_answered(&self, position: usize, result: &ToolResult) -> Option<Call> {
+        exchange::call_answered(&self.chain.items()[..position], result)
     }
 
     /// How to get the item at `position` back, in a few words; empty if there is no way.

@@ -26,13 +26,16 @@ pub(super) fn restore(scene: &Scene<'_>, overlay: &mut Overlay, cut: usize, posi
             shown.iter().flat_map(|message| message.results()).filter(|it| is_unchanged_notice(&it.text));
         let files: Vec<_> = notices
             .filter_map(|notice| {
-                let call = scene.call_answered(position, &notice.id)?;
-                Some((notice.id.clone(), hidden_result(scene, overlay, cut, position, &call)?))
+                let call = scene.call_answered(position, notice)?;
+                Some((notice.key(), hidden_result(scene, overlay, cut, position, &call)?))
             })
             .collect();
         overlay.change(scene.chain, position, EditKind::Repair, |item| {
             edit::replace_results(item, |result| {
-                files.iter().find(|(id, _)| *id == result.id).map(|(_, file)| Replacement::Text(file.clone()))
+                files
+                    .iter()
+                    .find(|(key, _)| *key == result.key())
+                    .map(|(_, file)| Replacement::Text(file.clone()))
             })
         });
     }
@@ -53,20 +56,20 @@ fn hidden_result(
     for called_at in (0..position).rev().filter(may_read_it) {
         let message = chain.items()[called_at].message();
         let is_the_same = |earlier: &&Call| {
-            earlier.id != call.id
+            (earlier.id != call.id || call.id.is_empty())
                 && earlier.name == call.name
                 && earlier.arguments.len() == call.arguments.len()
                 && earlier.arguments.iter().all(|argument| call.arguments.contains(argument))
         };
         let Some(earlier) = message.calls().filter(is_the_same).last() else { continue };
-        let wanted = CallId::of(&earlier.id);
+        let wanted = CallId::of_call(scene.dialect, earlier);
         let Some(at) = (called_at..position).find(|at| chain.items()[*at].answers().contains(&wanted)) else {
             continue;
         };
         let text_in = |item: &Item| {
             item.message()
                 .results()
-                .find(|it| it.id == earlier.id && it.is_error != Some(true))
+                .find(|it| it.is_error != Some(true) && scene.call_answered(at, it).as_ref() == Some(earlier))
                 .map(|it| it.text.clone())
         };
         let shown = overlay.shown(chain, at).iter().filter(|_| at >= cut).find_map(text_in);

@@ -93,7 +93,13 @@ fn images_follow_the_providers_formulas() {
 
 #[test]
 fn an_image_in_a_result_counts_as_an_image() {
-    let result = ToolResult { id: "1".into(), text: "ok".into(), media: vec![image(56, 56)], is_error: None };
+    let result = ToolResult {
+        id: "1".into(),
+        by_name: None,
+        text: "ok".into(),
+        media: vec![image(56, 56)],
+        is_error: None,
+    };
     assert_eq!(size(Dialect::Messages, Part::Result(result)), 9);
 }
 

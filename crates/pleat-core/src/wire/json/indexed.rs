@@ -39,12 +39,21 @@ impl IndexedObject {
         Object { members: self.members.iter().filter_map(|ranges| self.member(ranges)).collect() }
     }
 
-    /// Whether the byte at `offset` is in the value of a member whose name no other has.
+    /// Whether the byte at `offset` is reached through members whose names no other of their object has.
     pub(crate) fn is_in_unique_member(&self, offset: usize) -> bool {
-        let ranges = self.members.iter().find(|ranges| ranges.value.contains(&offset));
-        let holder = ranges.and_then(|ranges| self.member(ranges));
-        holder
-            .is_some_and(|holder| self.object().iter().filter(|(name, _)| *name == holder.name).count() == 1)
+        let address = self.text.as_ptr().addr() + offset;
+        let holds_it = |member: &&Member<'_>| {
+            address.checked_sub(member.value.0.as_ptr().addr()).is_some_and(|at| at < member.value.0.len())
+        };
+        let mut object = self.object();
+        while let Some(holder) = object.members.iter().find(holds_it) {
+            let is_unique = object.iter().filter(|(name, _)| *name == holder.name).count() == 1;
+            if !is_unique || !holder.value.is_object() {
+                return is_unique;
+            }
+            object = holder.value.object();
+        }
+        false
     }
 
     fn member(&self, ranges: &MemberRanges) -> Option<Member<'_>> {

@@ -75,6 +75,12 @@ impl<'a> Json<'a> {
         decoded.ok().map(Cow::Owned)
     }
 
+    /// A string's text. Any other value is printed afresh, so that the result does not depend on its formatting.
+    pub(crate) fn to_text(self) -> String {
+        let compact = || serde_json::from_str::<serde_json::Value>(self.0).map(|value| value.to_string());
+        self.as_str().map_or_else(|| compact().unwrap_or_else(|_| self.0.to_owned()), Cow::into_owned)
+    }
+
     /// An array's elements. Any other value has none.
     pub fn elements(self) -> impl Iterator<Item = Json<'a>> {
         self.children(self.is_array())

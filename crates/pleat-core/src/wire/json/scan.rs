@@ -34,13 +34,19 @@ pub fn value(bytes: &[u8], start: usize) -> Option<Extent> {
 
 /// The offset of the value of the first member called `name`, in the object that starts at or after `at`.
 pub(crate) fn member(bytes: &[u8], at: usize, name: &str) -> Option<usize> {
+    first_member(bytes, at, &[name]).map(|(_, start)| start)
+}
+
+/// Like [`member`], for the first member that has one of several `names`, and with its name.
+pub(crate) fn first_member<'n>(bytes: &[u8], at: usize, names: &[&'n str]) -> Option<(&'n str, usize)> {
     let mut at = skip_space(bytes, at);
     while matches!(bytes.get(at)?, b'{' | b',') {
         let key = skip_space(bytes, at + 1);
         let key_end = value(bytes, key)?.end;
         let start = skip_space(bytes, skip_space(bytes, key_end) + 1);
-        if bytes.get(key + 1..key_end - 1) == Some(name.as_bytes()) {
-            return Some(start);
+        if let Some(name) = names.iter().find(|name| bytes.get(key + 1..key_end - 1) == Some(name.as_bytes()))
+        {
+            return Some((name, start));
         }
         at = skip_space(bytes, value(bytes, start)?.end);
     }

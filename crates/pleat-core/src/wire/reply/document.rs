@@ -13,19 +13,21 @@ pub(super) struct DocumentDecoder {
     escaped: bool,
 }
 
+/// What a chunk made of a document.
+pub(super) enum Gathered {
+    Part,
+    /// It ended after so many bytes of the chunk.
+    Whole(usize),
+    TooMuch,
+}
+
 impl Decoder for DocumentDecoder {
     fn feed(&mut self, chunk: &[u8], emit: &mut dyn FnMut(Event<'_>)) -> ControlFlow<()> {
-        let end = chunk.iter().position(|&byte| self.is_closed_by(byte));
-        let chunk = end.map_or(chunk, |end| &chunk[..=end]);
-        if self.bytes.len() + chunk.len() > MAX_BUFFERED {
-            emit(Event::Unreadable);
-            return ControlFlow::Break(());
+        match self.gather(chunk) {
+            Gathered::Part => return ControlFlow::Continue(()),
+            Gathered::Whole(_) => emit(Event::Document(&self.bytes)),
+            Gathered::TooMuch => emit(Event::Unreadable),
         }
-        self.bytes.extend_from_slice(chunk);
-        if end.is_none() {
-            return ControlFlow::Continue(());
-        }
-        emit(Event::Document(&self.bytes));
         ControlFlow::Break(())
     }
 
@@ -34,6 +36,20 @@ impl Decoder for DocumentDecoder {
 }
 
 impl DocumentDecoder {
+    pub(super) fn gather(&mut self, chunk: &[u8]) -> Gathered {
+        let end = chunk.iter().position(|&byte| self.is_closed_by(byte));
+        let chunk = end.map_or(chunk, |end| &chunk[..=end]);
+        if self.bytes.len() + chunk.len() > MAX_BUFFERED {
+            return Gathered::TooMuch;
+        }
+        self.bytes.extend_from_slice(chunk);
+        if end.is_some() { Gathered::Whole(chunk.len()) } else { Gathered::Part }
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     fn is_closed_by(&mut self, byte: u8) -> bool {
         match byte {
             _ if self.escaped => self.escaped = false,

@@ -1,5 +1,6 @@
 //! Reads a provider's reply as it passes: how it opens, how it ends, what it used and, if asked, what it says.
 
+mod array;
 mod decoder;
 mod document;
 mod error_body;
@@ -9,7 +10,8 @@ mod state;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::decoder::{Decoder, text_decoder};
+pub(crate) use self::array::ArrayDecoder;
+pub(crate) use self::decoder::{Decoder, Event, text_decoder};
 pub use self::error_body::{ErrorKind, error_body};
 pub(crate) use self::state::ReplyState;
 use crate::Dialect;

@@ -75,8 +75,11 @@ pub enum RequestError {
         source: serde_json::Error,
     },
     /// They are JSON, but no request of any dialect.
-    #[error("not a request: expected an object with a \"messages\" or an \"input\" array")]
+    #[error("not a request: expected an object with a \"messages\", an \"input\" or a \"contents\" array")]
     UnknownShape,
+    /// They are a request in a format that pleat does not know, as this sign shows.
+    #[error("not in a format that pleat knows: {0}")]
+    ForeignFormat(&'static str),
     /// They lack the history field of their dialect, or have it twice.
     #[error("not a {0} request: expected an object with one \"{field}\" array", field = .0.history_field())]
     NoHistory(Dialect),

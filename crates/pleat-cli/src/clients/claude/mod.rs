@@ -1,21 +1,22 @@
 //! Claude Code. A claude.ai login needs nothing of its own: it is sent to the same API as a key is.
 
+mod services;
+
 use std::env;
 use std::io::Write;
 use std::path::{self, Path, PathBuf};
 
 use pleat_context::Dialect;
-use pleat_proxy::{HeaderMap, Upstream, mcp};
+use pleat_proxy::{Cloud, HeaderMap, Upstream, mcp};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
+use self::services::{FOUNDRY_RESOURCE, Service};
 use super::layers::{self, Layers};
-use super::{Arguments, Client, Launch, ProxyLink, base_url, folder, variable};
+use super::{Arguments, Client, Launch, ProxyLink, folder, variable};
 use crate::error::{CliError, Result};
 
-const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 const SETTINGS: &[&str] = &["--settings"];
-const CLOUDS: [&str; 3] = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
 /// Without the second, it gives up by itself at the window that it assumes, which may be less than pleat's.
 const NO_COMPACTION: [(&str, &str); 2] =
     [("DISABLE_AUTO_COMPACT", "1"), ("CLAUDE_CODE_BLOCKING_LIMIT_OVERRIDE", "100000000")];
@@ -30,29 +31,32 @@ const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
 pub(super) struct Claude {
     arguments: Arguments,
     settings: Layers,
-    upstream: Option<Upstream>,
+    services: Vec<Service>,
 }
 
 impl Claude {
     pub(super) fn inspect(arguments: Arguments) -> Result<Self> {
         let managed = layers::read(Path::new(MANAGED_SETTINGS), layers::json)?;
-        if managed["env"][BASE_URL].is_string() {
-            let message = format!("{MANAGED_SETTINGS} sets {BASE_URL}, and nothing overrides that file");
+        let files = settings_files(&arguments).into_iter().map(|path| layers::read(&path, layers::json));
+        let settings = [Ok(managed.clone()), given_settings(&arguments)].into_iter().chain(files);
+        let claude =
+            Self { settings: Layers(settings.collect::<Result<_>>()?), arguments, services: Vec::new() };
+
+        let services = services::in_use(&|name| claude.variable(name))?;
+        if let Some(fixed) = services.iter().find(|service| managed["env"][service.variable].is_string()) {
+            let message =
+                format!("{MANAGED_SETTINGS} sets {}, and nothing overrides that file", fixed.variable);
             return Err(
                 CliError::bad_input(message).help("ask whoever manages it to point it at `pleat serve`")
             );
         }
-        let files = settings_files(&arguments).into_iter().map(|path| layers::read(&path, layers::json));
-        let settings = [Ok(managed), given_settings(&arguments)].into_iter().chain(files);
-        let claude = Self { settings: Layers(settings.collect::<Result<_>>()?), arguments, upstream: None };
+        Ok(Self { services, ..claude })
+    }
 
-        let is_on =
-            |name: &&str| claude.variable(name).is_some_and(|value| !["0", "false"].contains(&&*value));
-        if let Some(cloud) = CLOUDS.into_iter().find(is_on) {
-            let message = format!("{cloud} is set, so Claude Code would not call pleat");
-            return Err(CliError::bad_input(message).help("unset it, and use a key, a login or a gateway"));
-        }
-        Ok(Self { upstream: base_url(BASE_URL, claude.variable(BASE_URL))?, ..claude })
+    /// The variables that have it call `link`.
+    fn leading_to(&self, link: &ProxyLink) -> Vec<(&'static str, String)> {
+        let bases = self.services.iter().map(|service| (service.variable, service.base_at(link)));
+        bases.chain(self.variable(FOUNDRY_RESOURCE).map(|_| (FOUNDRY_RESOURCE, String::new()))).collect()
     }
 
     /// A variable as Claude Code sees it: its settings override its environment.
@@ -62,9 +66,11 @@ impl Claude {
     }
 
     /// Only `--settings` overrides a base URL in a settings file, and only the last `--settings` counts.
-    fn overriding_settings(&self, link: &ProxyLink) -> Result<Launch> {
+    fn overriding_settings(&self, variables: &[(&str, String)]) -> Result<Launch> {
         let mut settings = given_settings(&self.arguments)?;
-        layers::put(&mut settings, &["env", BASE_URL], link.url.as_str());
+        for (name, value) in variables {
+            layers::put(&mut settings, &["env", name], value.as_str());
+        }
         let Some(given) = self.arguments.find(SETTINGS).pop() else {
             let arguments = self.arguments.replacing(0..0, [format!("--settings={settings}")]);
             return Ok(Launch { arguments, ..Launch::default() });
@@ -82,13 +88,19 @@ impl Claude {
 
 impl Client for Claude {
     fn upstream(&self, _: Dialect, _: &HeaderMap) -> Option<Upstream> {
-        self.upstream.clone()
+        self.services.iter().find(|service| service.cloud.is_none())?.upstream.clone()
+    }
+
+    fn cloud_upstreams(&self) -> Vec<(Cloud, Upstream)> {
+        self.services.iter().filter_map(|service| service.cloud.zip(service.upstream.clone())).collect()
     }
 
     fn launch(&self, link: &ProxyLink) -> Result<Launch> {
-        let mut launch = match self.settings.get(&["env", BASE_URL]) {
-            Some(_) => self.overriding_settings(link)?,
-            None => Launch { arguments: self.arguments.unchanged(), ..Launch::default() },
+        let leading = self.leading_to(link);
+        let mut launch = if leading.iter().any(|(name, _)| self.settings.get(&["env", name]).is_some()) {
+            self.overriding_settings(&leading)?
+        } else {
+            Launch { arguments: self.arguments.unchanged(), ..Launch::default() }
         };
         // Loaded at once, so that recall takes no search for the tool first.
         let server = json!({"type": "http", "url": link.mcp_url(), "alwaysLoad": true});
@@ -103,7 +115,7 @@ impl Client for Claude {
         launch.variables.extend(unset.map(|(name, value)| (name, value.to_owned())));
         // Sending a session to the background would start a daemon that keeps this run's address.
         launch.variables.push(("CLAUDE_CODE_DISABLE_AGENT_VIEW", "1".to_owned()));
-        launch.variables.push((BASE_URL, link.url.clone()));
+        launch.variables.extend(leading);
         Ok(launch)
     }
 }
