@@ -50,6 +50,21 @@ fn a_fold_by_price_waits_until_a_long_read_has_been_worked_from() {
 }
 
 #[test]
+fn a_fold_by_price_waits_longer_for_a_long_read_while_its_turn_goes_on() {
+    let [in_its_turn, in_the_next] = [false, true].map(|turn_has_ended| {
+        let rig = priced("balanced");
+        let mut chat = opening(Dialect::Chat);
+        work(work(&mut chat, 60, 1_000), 1, 20_000);
+        if turn_has_ended {
+            chat.assistant("Done.").user("Now the lexer.");
+        }
+        rig.send(work(&mut chat, 10, 20));
+        next_fold(&rig, &mut chat, 30).unwrap().0
+    });
+    assert!(in_its_turn > in_the_next, "{in_its_turn} calls against {in_the_next}");
+}
+
+#[test]
 fn a_small_conversation_is_left_alone_however_long_it_runs_or_rests() {
     let rig = priced("balanced");
     let mut chat = running(&rig, 46);

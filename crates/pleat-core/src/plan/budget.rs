@@ -12,6 +12,8 @@ use crate::plan::settings::Settings;
 use crate::text::count::TokenCounter;
 
 const LARGEST_CAP: Tokens = Tokens(25_000);
+/// This holds the last few exchanges. Beyond them, the same room holds more of what is needed in the checkpoint.
+const LARGEST_TAIL: Tokens = Tokens(4_600);
 /// The share of the limits on bytes and images that weighs as much as the trigger.
 const BYTES_TRIGGER_SHARE: f64 = 0.8;
 /// A reply needs some room even where the request sets no limit on it.
@@ -150,7 +152,8 @@ impl Budget {
         let depth = policy.depth();
         let usual_target = (room / 3).min(depth.largest_target);
         let target = settings.fold_target.map_or(usual_target, |target| target.min(room.scaled(0.75)));
-        let tail = settings.tail.map_or(target.scaled(depth.tail_share), |tail| tail.min(room / 2));
+        let usual_tail = target.scaled(depth.tail_share).min(LARGEST_TAIL);
+        let tail = settings.tail.map_or(usual_tail, |tail| tail.min(room / 2));
         Self {
             limits,
             head,
@@ -228,6 +231,11 @@ mod tests {
         assert_eq!(budget(1_000_000, Some(128_000), 0).trigger, Tokens(250_000));
         assert_eq!(budget(128_000, Some(30_000), 0).trigger, Tokens(98_000));
         assert_eq!(budget(128_000, Some(128_000), 0).trigger, Tokens(96_000));
+    }
+
+    #[test]
+    fn a_large_target_goes_to_the_checkpoint_and_not_to_the_tail() {
+        assert_eq!([30_000, 200_000].map(|window| budget(window, None, 0).tail.0), [2_000, 4_600]);
     }
 
     #[test]

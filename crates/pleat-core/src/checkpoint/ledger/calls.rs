@@ -111,6 +111,11 @@ impl Calls {
 }
 
 impl CallRecord {
+    /// Whether it only says that the agent looked somewhere. What it found there is among the names.
+    pub(crate) fn says_little(&self) -> bool {
+        self.is_read_only && self.key_line.is_empty() && !self.status.is_failure()
+    }
+
     /// Recency, with credit for the commands that an agent comes back to (the build, the tests) and none for
     /// a read-only one, whose findings are among the names.
     pub(crate) fn worth(&self) -> u64 {
@@ -121,6 +126,7 @@ impl CallRecord {
 
 /// A command on one line, after a prompt.
 pub(super) fn command_line(command: &str) -> String {
+    let command = without_commit_body(command).unwrap_or_else(|| command.to_owned());
     // These lines only quote a commit's message.
     let command = command.replace("\"$(cat <<'EOF'\n", "\"").replace("\nEOF\n)\"", "\"");
     let lines: Vec<&str> = command.lines().filter(|line| !line.trim().is_empty()).take(20).collect();
@@ -135,6 +141,18 @@ pub(super) fn command_line(command: &str) -> String {
         }
         None => format!("$ {}", one_line(&line, COMMAND_CHARS)),
     }
+}
+
+/// `command` with only the subject of its commit's message, so that what it does after the commit can be seen.
+fn without_commit_body(command: &str) -> Option<String> {
+    let (before, rest) = command.split_once("<<'EOF'\n")?;
+    let (message, after) = rest.split_once("\nEOF")?;
+    let (subject, _) = message.split_once('\n')?;
+    before
+        .lines()
+        .next_back()?
+        .contains(" commit ")
+        .then(|| format!("{before}<<'EOF'\n{subject} …\nEOF{after}"))
 }
 
 /// A command without what only filters its output, so that `make | tail -5` and `make | head` are one.

@@ -9,6 +9,7 @@ pub(super) mod calls;
 pub(super) mod dialogue;
 mod file_text;
 pub(super) mod files;
+mod habits;
 pub(super) mod line_run;
 pub(super) mod names;
 pub(super) mod pins;
@@ -43,6 +44,7 @@ pub struct Ledger {
     pub(super) standing: standing::Standing,
     pub(super) plan: plan::Plan,
     pub(super) calls: calls::Calls,
+    pub(super) habits: habits::Habits,
     pub(super) files: files::Files,
     pub(super) names: names::Names,
 }

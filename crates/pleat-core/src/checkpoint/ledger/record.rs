@@ -40,7 +40,12 @@ impl Ledger {
             None if is_left_running => {}
             None => self.record_tool(finished),
         }
-        let source = match (operations.iter().find_map(Operation::path), command) {
+        let path = operations.iter().find_map(Operation::path);
+        // What goes into a file is kept with that file.
+        if !operations.iter().any(|it| matches!(it, Operation::Write { .. } | Operation::Edit { .. })) {
+            call.arguments.iter().for_each(|(_, text)| self.habits.note(text, self.now));
+        }
+        let source = match (path, command) {
             (Some(path), _) => NameSource::file(self.files.spelling(path)),
             (None, Some(command)) => NameSource::command(command),
             (None, None) => NameSource::tool(&call.name),

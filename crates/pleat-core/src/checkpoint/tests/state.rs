@@ -185,3 +185,17 @@ fn a_notice_that_a_file_is_unchanged_is_not_its_text() {
     case.tool("Read", &[("file_path", "a.py")], "Wasted call — file unchanged since your last Read.");
     assert_eq!(case.section("working-set"), "a.py\n<code> from line 1\nlimit = 1\nburst = 2\n</code>\n");
 }
+
+#[test]
+fn a_commit_is_listed_by_its_subject_and_a_line_that_recurs_is_kept_once() {
+    let mut case = Case::new();
+    for part in ["lexer", "parser"] {
+        let message = format!(
+            "Fix the {part}\n\nThe {part} dropped the last token.\n\nSigned-off-by: A <a@example.com>"
+        );
+        case.bash(&format!("git commit -m \"$(cat <<'EOF'\n{message}\nEOF\n)\" && git push"), "");
+    }
+    assert_has(&case.section("actions"), "$ git commit -m \"Fix the parser …\" && git push");
+    assert_has(&case.section("working-state"), "<<'EOF'\nSigned-off-by: A <a@example.com>\nTools");
+    assert_lacks(&case.text(), "dropped the last token");
+}

@@ -8,6 +8,9 @@ use crate::plan::cut::{Cut, Cuts};
 
 /// An agent works from what it has read for about this many calls.
 const CALLS_IN_USE: usize = 8;
+/// It may read all that a task needs first, and come to it later in the turn: within this many calls, and this likely.
+const CALLS_READ_AHEAD: usize = 32;
+const CHANCE_OF_READING_AHEAD: f64 = 0.15;
 /// A checkpoint has room for about this much of each thing that was read last.
 const EXCERPT: Tokens = Tokens(1_500);
 
@@ -67,17 +70,21 @@ fn within(
 pub(super) fn in_use_before(scene: &Scene<'_>, overlay: &Overlay) -> Tokens {
     let is_reply = |position: usize| scene.chain.items()[position].role() == Role::Assistant;
     let (mut calls, mut passed, mut in_use) = (0, Tokens::ZERO, Tokens::ZERO);
+    let mut is_in_this_turn = true;
     for position in (overlay.cut()..scene.chain.len()).rev() {
         let ends_a_reply =
             is_reply(position) && (position + 1 == scene.chain.len() || !is_reply(position + 1));
         calls += usize::from(ends_a_reply);
-        if calls == CALLS_IN_USE {
-            break;
-        }
+        is_in_this_turn &= scene.chain.items()[position].role() != Role::User;
+        let chance = match calls {
+            ..CALLS_IN_USE => 1.0,
+            CALLS_IN_USE..CALLS_READ_AHEAD if is_in_this_turn => CHANCE_OF_READING_AHEAD,
+            _ => break,
+        };
         let size = scene.size_at(overlay, position..position + 1).tokens;
         passed += size;
         if passed > scene.budget.tail && !is_reply(position) {
-            in_use += size - EXCERPT;
+            in_use += (size - EXCERPT).scaled(chance);
         }
     }
     in_use

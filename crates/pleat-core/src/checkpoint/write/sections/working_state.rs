@@ -17,9 +17,10 @@ pub(super) fn write(inputs: &SectionInputs<'_>, room: &mut Room<'_>) -> SectionT
             let files = ledger.files.newest_first().filter(move |file| file.is_changed() == changed);
             files.map(|file| (file_line(file, inputs.directory), 0)).collect()
         };
-        let calls = ledger
-            .calls
-            .newest_first()
+        let (calls, passed_over): (Vec<_>, Vec<_>) =
+            ledger.calls.newest_first().partition(|call| inputs.has_room_to_spare || !call.says_little());
+        let calls = calls
+            .into_iter()
             .map(|call| {
                 (
                     inputs.directory.shorten(&call.line) + &super::ending(&call.status, &call.key_line),
@@ -27,13 +28,16 @@ pub(super) fn write(inputs: &SectionInputs<'_>, room: &mut Room<'_>) -> SectionT
                 )
             })
             .collect();
+        let habits =
+            ledger.habits.recurring(ledger.now).map(|(line, worth)| (line.to_owned(), worth)).collect();
         // Each list may take this share of what those before it left.
-        let lists: [(_, Vec<_>, _); 3] = [
+        let lists: [(_, Vec<_>, _); 4] = [
             ("Files changed, newest first:", files(true), 0.45),
+            ("Lines that recur in your calls:", habits, 0.25),
             ("Commands and look-ups, newest first:", calls, 0.7),
             ("Files only read, newest first:", files(false), 0.9),
         ];
-        let [changed, calls, read] = lists.map(|(title, lines, share)| {
+        let [changed, _, calls, read] = lists.map(|(title, lines, share)| {
             // A list's first few lines outrank all of the next list.
             let limit = room.left().scaled(share).max(Tokens(60));
             room.within(limit, |room| section.add_list(room, title, &lines))
@@ -42,7 +46,7 @@ pub(super) fn write(inputs: &SectionInputs<'_>, room: &mut Room<'_>) -> SectionT
             section.add(&tools);
         }
         section.omit(changed + read + ledger.files.forgotten(), "file");
-        section.omit(calls + ledger.calls.forgotten(), "call");
+        section.omit(calls + passed_over.len() + ledger.calls.forgotten(), "call");
         section
     })
 }
