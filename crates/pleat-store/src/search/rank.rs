@@ -16,6 +16,8 @@ const WORTH_OF_OUTPUT: f64 = 0.5;
 /// An answer seldom repeats its question, nor a result its call. So an item gets this share of the score before it,
 /// unless it is a call or thinking, which answer nothing.
 const SHARE_FOR_AN_ANSWER: f64 = 0.5;
+/// What an entry keeps of its score if it lacks any word of the query's subject.
+const WORTH_OF_A_PART: f64 = 0.5;
 /// What a conversation's last item gains over its first, since what is said later corrects what was said before.
 const GAIN_OF_THE_LAST: f64 = 0.3;
 
@@ -46,6 +48,8 @@ struct Tally {
     bm25_of_all: f64,
     terms: usize,
     essential_terms: usize,
+    /// Those that are not filler.
+    subject_terms: usize,
 }
 
 /// The weight of each of the query's terms: the fewer entries have it, the more. They add up to 1.
@@ -77,6 +81,7 @@ pub(super) fn candidates(
         weights,
         usual_length: total(|index| index.terms) / total(|index| index.entries),
         essential_terms: query.essential.iter().filter(|&&essential| essential).count(),
+        subject_terms: query.filler.iter().filter(|&&is_filler| !is_filler).count(),
     };
     let mut candidates: Vec<_> = found.iter().flat_map(|(id, found)| scorer.candidates(*id, found)).collect();
     candidates.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(b.entry.cmp(&a.entry)));
@@ -88,6 +93,7 @@ struct Scorer<'a> {
     weights: &'a [f64],
     usual_length: f64,
     essential_terms: usize,
+    subject_terms: usize,
 }
 
 impl Scorer<'_> {
@@ -96,6 +102,8 @@ impl Scorer<'_> {
         let mut candidates = Vec::new();
         let mut add = |entry: &Posting, tally: Tally, score: f64| {
             let likelihood = self.likelihood(tally);
+            let score =
+                if tally.subject_terms == self.subject_terms { score } else { WORTH_OF_A_PART * score };
             if score > 0.0 || (tally.terms > 0 && likelihood != MatchLikelihood::RuledOut) {
                 // Rounded, so that the order in which blocks arrive cannot break a tie.
                 let score =
@@ -127,6 +135,7 @@ impl Scorer<'_> {
             tally.bm25_of_speech += weight * saturated(posting.said, lengths.said, USUAL_LENGTH_OF_SPEECH);
             tally.bm25_of_all += weight * saturated(posting.count, lengths.count, self.usual_length);
             tally.terms += 1;
+            tally.subject_terms += usize::from(!self.query.filler[term]);
             tally.essential_terms += usize::from(self.query.essential[term]);
         }
         tallies

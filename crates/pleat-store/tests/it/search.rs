@@ -89,7 +89,7 @@ fn what_was_said_outranks_output_and_an_answer_is_found_by_its_question(store: &
     ];
     let entries = turns.iter().enumerate().map(|(n, turn)| item(&n.to_string(), None, turn)).collect();
     store.commit(&[create("a", 1, |write| write.entries = entries)]).unwrap();
-    assert_eq!(found(store, "Do we retry an upload?"), ["0", "1", "3"]);
+    assert_eq!(found(store, "Do we retry an upload?"), ["0", "3", "1"]);
     assert_eq!(found(store, "retry upload"), ["0", "3"]);
     assert_eq!(found(store, "upload retry"), ["3", "0"]);
 }
