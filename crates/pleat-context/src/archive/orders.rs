@@ -1,5 +1,6 @@
 //! Orders for a conversation's next request. They wait in its state, where any process finds them.
 
+use pleat_core::history::item::Item;
 use pleat_core::{Digest, Handle};
 use pleat_store::{EntryKind, StateChange, Write};
 
@@ -53,6 +54,20 @@ impl Archive {
         }
         self.order(&id, |_| Ok(UserOrder::Unpin { link }))?;
         Ok(id)
+    }
+
+    /// The last message of a conversation's main line that a person typed, folded or not.
+    #[doc(hidden)]
+    pub fn latest_request(&self, conversation: &str) -> Result<Option<Handle>, Error> {
+        let stored = self.open(conversation)?;
+        let (history, _) = stored.main_line(&stored.sends()?)?;
+        let is_typed = |item: &Item| self.config.speakers().typed_text(None, &item.message()).is_some();
+        Ok(history
+            .chain()
+            .items()
+            .iter()
+            .rposition(is_typed)
+            .map(|position| history.chain().handle(position)))
     }
 
     /// The most recent conversation that has the item `handle`, and the item's link.

@@ -113,7 +113,7 @@ fn answer<H: History>(flags: &StoreFlags) -> Result<Value> {
             let id = hook
                 .conversation()?
                 .ok_or_else(|| CliError::bad_input("pleat has seen no call of this session yet"))?;
-            typed::run(&hook.engine.archive(), hook.config.speakers(), &id, &words)?.into()
+            typed::run(&hook.engine.archive(), &id, &words)?.into()
         }
     })
 }

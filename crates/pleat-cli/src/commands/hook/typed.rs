@@ -1,8 +1,8 @@
 //! What the person can type after `/pleat`.
 
-use pleat_context::archive::{Archive, Shown, ViewItem};
-use pleat_context::internal::{Message, Part, Speakers, first_line};
-use pleat_context::{Handle, Role};
+use pleat_context::Handle;
+use pleat_context::archive::Archive;
+use pleat_context::internal::first_line;
 
 use crate::commands::status;
 use crate::error::{CliError, Result};
@@ -10,7 +10,7 @@ use crate::error::{CliError, Result};
 const USAGE: &str = "expected status, fold [FOCUS], pin [HANDLE] or unpin HANDLE";
 
 /// Does what `words` ask of the conversation `id`, and says what came of it.
-pub(super) fn run(archive: &Archive, speakers: &Speakers, id: &str, words: &str) -> Result<String> {
+pub(super) fn run(archive: &Archive, id: &str, words: &str) -> Result<String> {
     let (verb, rest) = words.trim().split_once(char::is_whitespace).unwrap_or((words.trim(), ""));
     let rest = Some(rest.trim()).filter(|rest| !rest.is_empty());
     let handle = || rest.map(str::parse::<Handle>).transpose().map_err(CliError::bad_input);
@@ -28,7 +28,7 @@ pub(super) fn run(archive: &Archive, speakers: &Speakers, id: &str, words: &str)
             Ok("The conversation will be folded at its next step.".to_owned())
         }
         "pin" => {
-            let handle = handle()?.map_or_else(|| latest_request(&archive, speakers, id), Ok)?;
+            let handle = handle()?.map_or_else(|| latest_request(&archive, id), Ok)?;
             archive.order_pin(&handle)?;
             Ok(format!("Pinned {}", quoted(&handle)?))
         }
@@ -41,16 +41,9 @@ pub(super) fn run(archive: &Archive, speakers: &Speakers, id: &str, words: &str)
     }
 }
 
-/// The last message in view that the person typed.
-fn latest_request(archive: &Archive, speakers: &Speakers, id: &str) -> Result<Handle> {
-    let is_typed = |item: &ViewItem| {
-        let message = Message::new(item.role, vec![Part::Text(item.text.clone())]);
-        item.role == Role::User
-            && item.shown != Shown::Checkpoint
-            && speakers.typed_text(None, &message).is_some()
-    };
-    let found = archive.show(id)?.view.items.into_iter().rev().filter(is_typed).find_map(|item| item.handle);
+fn latest_request(archive: &Archive, id: &str) -> Result<Handle> {
+    let found = archive.latest_request(id)?;
     found.ok_or_else(|| {
-        CliError::bad_input("no message of yours is in view; give a handle from `pleat search`")
+        CliError::bad_input("you have typed no message yet; give a handle from `pleat search`")
     })
 }

@@ -134,6 +134,7 @@ fn one_conversation_goes_from_fold_to_fold_with_its_rule_its_pins_and_its_origin
     let read = client.answer(json!({"event": "tool", "name": "pleat_read", "input": {"handle": handle}}));
     assert!(read.as_str().unwrap().contains("checksum of step 1 is zq1x"));
 
+    assert!(client.command("pin").ends_with(" Mend the build."));
     assert!(client.command(&format!("pin {handle}")).starts_with("Pinned"));
     for _ in 0..2 {
         client.step_through_a_fold(&mut steps);
