@@ -40,19 +40,41 @@ class Archive:
         """The id of the conversation that `name` is a handle in, or starts the id of; else the latest."""
         return self._result(str, self._native.resolve(name))
 
-    def search(self, query: str, *, limit: int = 10, skip: int = 0) -> list[Hit]:
-        """The best matches for plain text, best first."""
-        return self._result(list[Hit], self._native.search(query, skip, limit))
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        skip: int = 0,
+        since: datetime | None = None,
+        project: str | None = None,
+        role: str | None = None,
+    ) -> list[Hit]:
+        """The best matches for a question or an exact text. `project` is a folder, or a folder's name."""
+        task = self._native.search(
+            query, skip, limit, None if since is None else milliseconds(since), project, role
+        )
+        return self._result(list[Hit], task)
 
     def read(self, handle: str) -> str:
         """The whole text of an item or an artifact, exactly, or the transcript of a folded span."""
         return self._result(str, self._native.text(handle))
 
     def page(
-        self, handle: str, *, line: int = 1, offset: int = 0, lines: int = 200, bytes: int = 8000
+        self,
+        handle: str,
+        *,
+        line: int = 1,
+        offset: int = 0,
+        lines: int = 200,
+        bytes: int = 8000,
+        around: int = 0,
     ) -> Page:
-        """A part of what `read` gives, from `offset` bytes after the start of `line`."""
-        return self._result(Page, self._native.page(handle, line, offset, lines, bytes))
+        """A part of what `read` gives, from `offset` bytes after the start of `line`.
+
+        With `around`, the text is that of the item and of so many before and after it.
+        """
+        return self._result(Page, self._native.page(handle, line, offset, lines, bytes, around))
 
     def tail(self, handle: str, *, lines: int = 200, bytes: int = 8000) -> Page:
         """The end of what `read` gives."""

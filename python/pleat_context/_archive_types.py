@@ -12,6 +12,10 @@ class Hit:
 
     handle: str
     conversation: str
+    title: str
+    """That of its conversation."""
+    project: str | None
+    at: datetime
     role: str | None
     line: int
     excerpt: str

@@ -217,6 +217,10 @@ class Engine:
         conversation.set_fields(**fields)
         return conversation
 
+    def handoff(self, conversation: str, *, budget: int = 12_000) -> str:
+        """A brief of a conversation for an agent that was not there, in at most `budget` tokens."""
+        return self._callbacks.result(str, self._native.handoff(conversation, budget))
+
     def warm_up(self) -> None:
         """Loads the tokenizer and the model table now, so that the first request does not wait for them."""
         self._callbacks.run(self._native.warm_up())

@@ -79,8 +79,10 @@ class Recall:
         def pleat_search(query: str, skip: int = 0) -> str:
             return run("pleat_search", query=query, skip=skip)
 
-        def pleat_read(handle: str, line: int = 1, offset: int = 0, lines: int | None = None) -> str:
-            return run("pleat_read", handle=handle, line=line, offset=offset, lines=lines)
+        def pleat_read(
+            handle: str, line: int = 1, offset: int = 0, lines: int | None = None, around: int = 0
+        ) -> str:
+            return run("pleat_read", handle=handle, line=line, offset=offset, lines=lines, around=around)
 
         def pleat_grep(
             pattern: str,

@@ -44,6 +44,22 @@ def test_grep_finds_lines_and_names_a_bad_pattern(archive, first_page):
         archive.grep(first_page, "(")
 
 
+def test_a_search_can_be_narrowed_and_a_hit_read_with_its_neighbours(archive, first_page):
+    [hit] = archive.search("When does the ferry leave?", role="tool", limit=1)
+    assert (hit.handle, hit.title) == (first_page, "Survey the pages.")
+    for narrowed in ({"role": "user"}, {"project": "other"}, {"since": hit.at + timedelta(days=1)}):
+        assert archive.search("ferry", **narrowed) == []
+    assert "read_page" in archive.page(first_page, around=1).text
+    with pytest.raises(InvalidInputError, match="captain"):
+        archive.search("ferry", role="captain")
+
+
+def test_a_handoff_has_the_request_within_its_budget(engine, archive):
+    brief = engine.for_user("ann").handoff(archive.resolve(), budget=2000)
+    assert "Survey the pages." in brief
+    assert len(brief.split()) < 2000
+
+
 def test_the_originals_can_be_exported(archive, first_page):
     messages = history(20)["messages"]
     assert archive.export(archive.resolve())["messages"] == messages

@@ -4,13 +4,14 @@ import inspect
 import json
 
 import pytest
-from anthropic import Anthropic
+from anthropic import Anthropic, AsyncAnthropic, beta_async_tool, beta_tool
 from openai import AsyncOpenAI, OpenAI
 from pydantic_ai import Agent, UsageLimits
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from pleat_context import ConfigError, Engine, Recall, wrap
+from pleat_context import anthropic as for_anthropic
 from pleat_context import pydantic_ai as for_pydantic_ai
 from support import FACT, STEPS, WINDOW, history, page
 
@@ -43,6 +44,28 @@ def read_page(provider):
 
     provider.script_survey()
     return read_page
+
+
+def test_anthropics_tool_runner(provider, engine, events, read_page):
+    client = wrap(Anthropic(), engine, session="survey")
+    tools = [beta_tool(read_page), *for_anthropic.recall_tools(Recall(client))]
+    client.beta.messages.tool_runner(tools=tools, **SURVEY).until_done()
+    provider.assert_survey_went_well(events)
+    provider.assert_fact_was_recalled()
+
+
+@pytest.mark.anyio
+async def test_anthropics_async_tool_runner(provider, engine, events, read_page):
+    @beta_async_tool(name="read_page")
+    async def read(number: int) -> str:
+        """Reads a page."""
+        return read_page(number)
+
+    async with wrap(AsyncAnthropic(), engine, session="survey") as client:
+        tools = [read, *for_anthropic.async_recall_tools(Recall(client))]
+        await client.beta.messages.tool_runner(tools=tools, **SURVEY).until_done()
+    provider.assert_survey_went_well(events)
+    provider.assert_fact_was_recalled()
 
 
 @pytest.mark.anyio

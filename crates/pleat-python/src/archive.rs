@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pleat_context::archive::{self, CostGrouping, CostOptions, GrepOptions, Paging, SearchOptions};
-use pleat_context::{Error, Timestamp};
+use pleat_context::{Error, Role, Timestamp};
 use pyo3::prelude::*;
 use serde::Serialize;
 
@@ -34,8 +34,22 @@ impl Archive {
         self.task(move |archive| archive.resolve(name.as_deref()))
     }
 
-    fn search(&self, query: String, skip: usize, limit: usize) -> Task {
-        self.task(move |archive| archive.search(&query, &SearchOptions::new().skip(skip).limit(limit)))
+    fn search(
+        &self,
+        query: String,
+        skip: usize,
+        limit: usize,
+        since: Option<i64>,
+        project: Option<&str>,
+        role: Option<&str>,
+    ) -> PyResult<Task> {
+        let role = role.map(|role| serde_json::from_value::<Role>(role.into())).transpose();
+        let role = role.map_err(|cause| raised(Error::Invalid(format!("role: {cause}"))))?;
+        let mut options = SearchOptions::new().skip(skip).limit(limit);
+        options = since.map(Timestamp).into_iter().fold(options, SearchOptions::since);
+        options = project.into_iter().fold(options, SearchOptions::project);
+        options = role.into_iter().fold(options, SearchOptions::role);
+        Ok(self.task(move |archive| archive.search(&query, &options)))
     }
 
     fn text(&self, handle: String) -> Task {
@@ -46,8 +60,16 @@ impl Archive {
         self.task(move |archive| archive.json(&parsed(&handle)?))
     }
 
-    fn page(&self, handle: String, line: usize, offset: usize, lines: usize, bytes: usize) -> Task {
-        let paging = Paging::new().line(line).offset(offset).lines(lines).bytes(bytes);
+    fn page(
+        &self,
+        handle: String,
+        line: usize,
+        offset: usize,
+        lines: usize,
+        bytes: usize,
+        around: usize,
+    ) -> Task {
+        let paging = Paging::new().line(line).offset(offset).lines(lines).bytes(bytes).around(around);
         self.task(move |archive| archive.read(&parsed(&handle)?, paging))
     }
 

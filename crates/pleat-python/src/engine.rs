@@ -62,6 +62,11 @@ impl Engine {
         Task::new(move || engine.conversation(&id, parsed(&dialect)?).map(Conversation))
     }
 
+    fn handoff(&self, conversation: String, budget: u64) -> Task {
+        let engine = self.engine.clone();
+        Task::json(move || engine.handoff(&conversation, budget))
+    }
+
     fn warm_up(&self) -> Task {
         let engine = self.engine.clone();
         Task::json(move || {
