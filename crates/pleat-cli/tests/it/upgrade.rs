@@ -11,12 +11,21 @@ fn fixture(name: &str) -> Vec<u8> {
     fs::read([env!("CARGO_MANIFEST_DIR"), "tests", "fixtures", name].iter().collect::<PathBuf>()).unwrap()
 }
 
-/// `format-1.db` was written by `pleat compact format-1.history.json --window 4k`, which printed
-/// `format-1.view.json`.
 #[test]
 fn a_store_of_format_1_replays_its_fold_and_goes_on_from_its_ledger() {
+    check_replay("format-1");
+}
+
+#[test]
+fn a_store_of_format_2_replays_its_fold_and_goes_on_from_its_ledger() {
+    check_replay("format-2");
+}
+
+/// `FORMAT.db` was written by `pleat compact format-1.history.json --window 4k`, which printed `FORMAT.view.json`.
+fn check_replay(format: &str) {
     let sandbox = Sandbox::new();
-    sandbox.write("old.db", fixture("format-1.db")).write("history.json", fixture("format-1.history.json"));
+    sandbox.write("old.db", fixture(&format!("{format}.db")));
+    sandbox.write("history.json", fixture("format-1.history.json"));
 
     let exported = sandbox.run("export --store old.db").json();
     assert_eq!(
@@ -24,7 +33,7 @@ fn a_store_of_format_1_replays_its_fold_and_goes_on_from_its_ledger() {
         serde_json::from_slice::<serde_json::Value>(&fixture("format-1.history.json")).unwrap()
     );
     let replayed = sandbox.run("compact history.json --window 4k --store old.db --report report.json").ok();
-    assert_eq!(replayed.stdout.as_bytes(), fixture("format-1.view.json"));
+    assert_eq!(replayed.stdout.as_bytes(), fixture(&format!("{format}.view.json")));
     let report: serde_json::Value =
         serde_json::from_slice(&fs::read(sandbox.path("report.json")).unwrap()).unwrap();
     assert_eq!((&report["replayed"], &report["fold"]), (&true.into(), &serde_json::Value::Null));

@@ -51,8 +51,8 @@ fn check_keys_under(parents: &[&str], table: &DeTable<'_>) -> Result<(), Fault> 
 ///
 /// - `store`, even inside the folder: a repository could bring folds and tokens of its own making, and would
 ///   carry the user's conversations away with the next push.
-/// - `summarizer.model` and `summarizer.window` decide what a narrative costs, and `summarizer.dialect` which
-///   provider's key is sent.
+/// - `summary_budget`, `summarizer.model` and `summarizer.window` decide what narratives cost, and
+///   `summarizer.dialect` which provider's key is sent.
 /// - `recall_project` would show a model what the user said in other conversations.
 /// - `tokenizer` could count so high that every request is folded.
 /// - `speakers` could have a tool's output taken for the user's words, or the user's words for a passing notice.
