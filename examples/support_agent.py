@@ -3,8 +3,8 @@
     pip install '.[openai]'
     OPENAI_API_KEY=... python examples/support_agent.py
 
-Each customer's record reaches the model through a provider. Refunds are actions, which a checkpoint keeps
-when the conversation is folded. The recall tools read whatever else was folded away.
+Each customer's record reaches the model through a provider. Refunds are actions, so a checkpoint keeps
+their outcomes, the newest first. The recall tools read whatever else was folded away.
 """
 
 import asyncio

@@ -71,7 +71,7 @@ def test_two_customers_are_served_through_three_windows(provider, tmp_path, monk
         assert len(own) == counters["agent_requests"] / 2
         assert not any(re.search(rf"Order {other}\d\d", body) for body in own)
         assert f"Day 17: parcel P{first * 7} " not in own[-2]
-        assert f"R-{first + 44}" in own[-2]
+        assert all(f"R-{order}" in own[-2] for order in range(first + 30, first + 45))
 
         archive = Engine(store="support.db").for_user(user).archive
         assert archive.calls(archive.resolve())[-1].tokens_without_pleat > 3 * WINDOW
