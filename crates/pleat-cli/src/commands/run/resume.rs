@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use pleat_context::archive::Archive;
+use pleat_context::archive::{Archive, Status};
 
 use crate::clients::KnownClient;
 use crate::output;
@@ -14,12 +14,12 @@ pub(super) fn advice(
     known: Option<&KnownClient>,
     (words, command): (&[OsString], &[OsString]),
 ) -> Vec<String> {
-    let is_current = |id: &&String| {
-        let session = archive.status(id).ok().and_then(|status| status.session);
-        session
-            .is_none_or(|session| archive.of_session(&session).is_ok_and(|main| main.as_ref() == Some(*id)))
+    let is_current = |status: &Status| {
+        status.session.as_deref().is_none_or(|session| {
+            archive.of_session(session).is_ok_and(|main| main.as_ref() == Some(&status.conversation))
+        })
     };
-    let statuses = conversations.iter().filter(is_current).filter_map(|id| archive.status(id).ok());
+    let statuses = conversations.iter().filter_map(|id| archive.status(id).ok()).filter(is_current);
     let lines = statuses.filter(|status| status.needs_pleat && !status.is_subagent).map(|status| {
         let sizes = format!("{} tokens in a window of {}", status.tokens_without_pleat, status.window);
         let problem = format!("the history no longer fits without pleat ({sizes})");
