@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -34,7 +35,7 @@ esac
 """
 
 
-class Installed(Scenario):
+class Installed(Scenario, ABC):
     """What a plugin and a service share."""
 
     thinks = False
@@ -51,8 +52,8 @@ class Installed(Scenario):
             self.write_files()
             self.play_installed()
 
-    def play_installed(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def play_installed(self) -> None: ...
 
     def environment(self) -> dict[str, str]:
         return super().environment() | {"PATH": f"{self.home / 'bin'}:{self.path}"}
