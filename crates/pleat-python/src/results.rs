@@ -26,8 +26,7 @@ pub(crate) fn calls_in(reply: &[u8]) -> PyResult<(String, Vec<ToolCall>)> {
         items.iter().flat_map(|item| Item::parse(dialect, item)).flat_map(|item| item.message().parts);
     let calls = parts.filter_map(|part| match part {
         Part::Call(call) => {
-            // Gemini's calls may have no id, and its results name their function.
-            let id = if dialect == Dialect::Gemini { call.name.clone() } else { call.id };
+            let id = edit::pairing_key(dialect, &call).to_owned();
             Some((id, call.name, call.arguments.into_iter().collect()))
         }
         _ => None,

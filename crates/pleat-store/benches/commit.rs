@@ -14,7 +14,7 @@ const IMPORTED: usize = 200_000;
 const REMOVED: usize = 60;
 
 fn main() -> Result<()> {
-    let (folder, server) = (tempfile::tempdir()?, Postgres::start());
+    let (folder, server) = (tempfile::tempdir()?, Postgres::is_installed().then(Postgres::start));
     let file = ("SQLite", folder.path().join("pleat.db").display().to_string());
     for (name, location) in
         std::iter::once(file).chain(server.iter().map(|server| ("PostgreSQL", server.url())))

@@ -46,15 +46,12 @@ pub struct Browser {
 }
 
 impl Browser {
-    /// `None`, after saying so, if there is no `chromium` on the path. `PLEAT_TEST_BROWSER=required` makes that a failure.
-    pub fn start() -> Option<Self> {
-        let Some(program) = crate::locate::chromium() else {
-            let is_required = env::var("PLEAT_TEST_BROWSER").is_ok_and(|value| value == "required");
-            assert!(!is_required, "PLEAT_TEST_BROWSER=required, and there is no chromium on PATH");
-            crate::left_out("there is no chromium on PATH");
-            return None;
-        };
-        let mut browser = Self::launch(&program);
+    /// Starts one, for a test that is marked `#[needs(browser)]`.
+    ///
+    /// # Panics
+    /// If there is no `chromium` on the path.
+    pub fn start() -> Self {
+        let mut browser = Self::launch(&crate::locate::chromium().expect("there is no chromium on PATH"));
         let target = browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
         browser.session = browser.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}))
             ["sessionId"]
@@ -63,7 +60,7 @@ impl Browser {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
         browser.show_as(1280, 900, "light");
-        Some(browser)
+        browser
     }
 
     /// Sets the size of the screen, and whether the reader prefers `light` or `dark`.

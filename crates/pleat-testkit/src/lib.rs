@@ -19,7 +19,7 @@
 //! - [`check`], [`count`] and [`extends`] judge request bodies, with no provider.
 //! - [`Provider`] is the model in process; [`FakeProvider`] serves it on loopback, and plays [`Fault`]s.
 //! - [`Transcript`] builds a conversation by hand, and [`generate`] from a seed.
-//! - [`needs`] marks a test as ignored on a machine without the corpus, PostgreSQL or a browser.
+//! - [`needs`] marks a test as ignored on a machine that lacks what it needs, such as the corpus or PostgreSQL.
 //!
 //! Invariant: this crate is an independent witness. Of pleat it uses only [`Dialect`], so a mistake in
 //! pleat's parsing or counting is not repeated here.
@@ -39,7 +39,6 @@ mod episode;
 mod gemini;
 mod generate;
 mod item;
-mod left_out;
 mod locate;
 mod png;
 mod provider;
@@ -63,7 +62,6 @@ pub use edit::Edit;
 pub use episode::Episode;
 pub use generate::{Input, Scenario, Step, generate};
 pub use item::Item;
-pub use left_out::left_out;
 pub use pleat_core::Dialect;
 pub use pleat_testkit_needs::needs;
 pub use png::{heavy_png, png};

@@ -28,23 +28,17 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    /// Starts a server. Where PostgreSQL is not installed, prints that the test was left out and returns `None`.
-    ///
-    /// # Panics
-    /// If the server fails to start, or if it is not installed and `PLEAT_TEST_POSTGRES` is `required`.
-    pub fn start() -> Option<Self> {
-        let Some(programs) = crate::locate::postgres_programs() else {
-            return Self::left_out("PostgreSQL is not installed");
-        };
-        Some(must(Self::create(programs)))
+    /// Whether [`start`](Self::start) will find the programs.
+    pub fn is_installed() -> bool {
+        crate::locate::postgres_programs().is_some()
     }
 
-    /// Prints that the current test was left out, or panics if `PLEAT_TEST_POSTGRES` is `required`.
-    pub fn left_out<T>(why: &str) -> Option<T> {
-        let required = env::var("PLEAT_TEST_POSTGRES").is_ok_and(|value| value == "required");
-        assert!(!required, "PLEAT_TEST_POSTGRES is `required`, but {why}");
-        crate::left_out(why);
-        None
+    /// Starts a server, for a test that is marked `#[needs(postgres)]`.
+    ///
+    /// # Panics
+    /// If PostgreSQL is not installed, or fails to start.
+    pub fn start() -> Self {
+        must(Self::create(crate::locate::postgres_programs().expect("PostgreSQL is not installed")))
     }
 
     /// The URL of the server's first database, with a password.

@@ -14,17 +14,17 @@ pub struct SmallDisk {
 }
 
 impl SmallDisk {
-    /// Where nothing may be mounted, prints that the test was left out and returns `None`.
-    pub fn mount(megabytes: u64) -> Option<Self> {
+    /// Mounts one, for a test that is marked `#[needs(tmpfs)]`.
+    ///
+    /// # Panics
+    /// If nothing may be mounted.
+    pub fn mount(megabytes: u64) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let size = format!("size={megabytes}m");
         let mount =
             Command::new("mount").args(["-t", "tmpfs", "-o", &size, "tmpfs"]).arg(folder.path()).output();
-        if mount.is_ok_and(|mount| mount.status.success()) {
-            return Some(Self { folder, megabytes });
-        }
-        crate::left_out("only root on Linux may mount a tmpfs");
-        None
+        assert!(mount.as_ref().is_ok_and(|mount| mount.status.success()), "{mount:?}");
+        Self { folder, megabytes }
     }
 
     /// Where it is mounted.

@@ -46,9 +46,8 @@ impl Target {
             }),
             Route::Nginx => Self::nginx(folder, provider)?,
             Route::Sqlite => Some(Self::pleat(pleat, folder, provider, None)),
-            Route::Postgres => {
-                Postgres::start().map(|server| Self::pleat(pleat, folder, provider, Some(server)))
-            }
+            Route::Postgres => Postgres::is_installed()
+                .then(|| Self::pleat(pleat, folder, provider, Some(Postgres::start()))),
         })
     }
 

@@ -25,7 +25,7 @@ fn coding_session(model: &str, request: &str, modules: u64) -> Vec<u8> {
 #[pleat_testkit::needs(browser)]
 #[test]
 fn in_chromium_the_page_draws_each_policy_and_opens_its_folds() {
-    let Some(mut browser) = Browser::start() else { return };
+    let mut browser = Browser::start();
     let sandbox = Sandbox::new();
     sandbox.write("pleat.toml", PRICES).write("work.json", coding_session("priced", "Tidy each part.", 24));
     let report = open(&mut browser, &sandbox, &["work.json", "--window", "10k"]);
@@ -66,7 +66,7 @@ fn in_chromium_the_page_draws_each_policy_and_opens_its_folds() {
 #[pleat_testkit::needs(browser)]
 #[test]
 fn in_chromium_hostile_messages_titles_models_and_file_names_stay_text() {
-    let Some(mut browser) = Browser::start() else { return };
+    let mut browser = Browser::start();
     let (sandbox, name) = (Sandbox::new(), "\"><img id=owned src=x>.json");
     sandbox
         .write(name, coding_session(HOSTILE, HOSTILE, 12))

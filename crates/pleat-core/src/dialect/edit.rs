@@ -20,6 +20,11 @@ pub fn tool_result(dialect: Dialect, call_id: &str, text: &str) -> Item {
     Item::built(dialect, &dialect.format().tool_result(call_id, text))
 }
 
+/// What [`tool_result`] takes to answer `call`: its id, or its name where results name their tool.
+pub fn pairing_key(dialect: Dialect, call: &Call) -> &str {
+    if dialect.format().rules().pairs_by_name { &call.name } else { &call.id }
+}
+
 /// Whether some servers of `dialect` refuse two user messages in a row.
 pub(crate) fn roles_must_alternate(dialect: Dialect) -> bool {
     dialect.format().rules().roles_must_alternate

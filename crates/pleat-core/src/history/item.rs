@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use crate::dialect::Dialect;
 use crate::dialect::format::WireFormat;
 use crate::dialect::ties::Ties;
+use crate::dialect::{Dialect, edit};
 use crate::history::message::{Call, Media, MediaKind, Message, Part, Role, ToolEvent, ToolResult};
 use crate::text::count::{TokenCounter, message_tokens};
 use crate::wire::json::{Json, scan, surrogates};
@@ -48,7 +48,7 @@ pub struct CallId(u64);
 impl CallId {
     /// That of `call`, which is in `dialect`.
     pub(crate) fn of_call(dialect: Dialect, call: &Call) -> Self {
-        Self::of(if dialect.format().rules().pairs_by_name { &call.name } else { &call.id })
+        Self::of(edit::pairing_key(dialect, call))
     }
 
     /// That of the call which `result` answers.

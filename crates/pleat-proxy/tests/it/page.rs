@@ -74,7 +74,7 @@ fn a_bad_query_gets_a_page_that_names_the_cause_as_text() {
 #[pleat_testkit::needs(browser)]
 #[test]
 fn in_chromium_a_reader_goes_from_the_list_to_a_fold_its_originals_and_a_search() {
-    let Some(mut browser) = Browser::start() else { return };
+    let mut browser = Browser::start();
     let (rig, mut chat) = (Rig::start(), opening(Dialect::Messages));
     rig.work(chat.model("claude-sonnet-4-5").moving_cache_mark(), 26);
     rig.send(chat.tool("search"));
@@ -112,7 +112,7 @@ fn in_chromium_a_reader_goes_from_the_list_to_a_fold_its_originals_and_a_search(
 #[pleat_testkit::needs(browser)]
 #[test]
 fn in_chromium_hostile_messages_titles_models_ids_and_queries_stay_text() {
-    let Some(mut browser) = Browser::start() else { return };
+    let mut browser = Browser::start();
     let (rig, mut chat) = (Rig::start(), Transcript::new(Dialect::Chat));
     rig.work(chat.model(HOSTILE).tool("bash").user(HOSTILE), 14);
     let (sent, id) = (only_conversation(&rig, ""), format!("&q=#{}", &HOSTILE[..50]));
@@ -153,7 +153,7 @@ fn open_latest(browser: &mut Browser, rig: &Rig) {
 #[pleat_testkit::needs(browser, postgres)]
 #[test]
 fn in_chromium_on_postgres_every_miss_cap_failure_and_unknown_cost_is_shown() {
-    let Some((mut browser, postgres)) = Browser::start().zip(Postgres::start()) else { return };
+    let (mut browser, postgres) = (Browser::start(), Postgres::start());
     let store = WatchedStore::around(store::open(&postgres.url()).unwrap());
     let (rig, mut chat) = (Setup::sharing(provider().serve().into(), store).start(), priced_opening());
     rig.work(chat.moving_cache_mark(), 3);
@@ -193,7 +193,7 @@ fn in_chromium_on_postgres_every_miss_cap_failure_and_unknown_cost_is_shown() {
 #[pleat_testkit::needs(browser)]
 #[test]
 fn in_chromium_a_loss_is_called_a_loss_and_shadow_mode_shows_what_it_would_have_cost() {
-    let Some(mut browser) = Browser::start() else { return };
+    let mut browser = Browser::start();
     for (shadow, label) in [(false, "Lost"), (true, "Would have lost")] {
         let (rig, mut chat) =
             (Setup::new().with(|settings| settings.shadow = shadow).start(), priced_opening());
@@ -213,7 +213,7 @@ fn in_chromium_a_loss_is_called_a_loss_and_shadow_mode_shows_what_it_would_have_
 #[pleat_testkit::needs(browser)]
 #[test]
 fn in_chromium_the_first_of_many_folds_and_every_item_of_it_can_be_reached() {
-    let Some(mut browser) = Browser::start() else { return };
+    let mut browser = Browser::start();
     let rig = Setup::new()
         .engine(Engine::builder().config(Config::from_toml("window = 100000\ntail = 50").unwrap()))
         .start();

@@ -9,10 +9,10 @@ use pleat_testkit::SmallDisk;
 
 use crate::build::*;
 
-fn small_disk(megabytes: u64) -> Option<(SmallDisk, PathBuf)> {
-    let disk = SmallDisk::mount(megabytes)?;
+fn small_disk(megabytes: u64) -> (SmallDisk, PathBuf) {
+    let disk = SmallDisk::mount(megabytes);
     let path = disk.path().join("pleat.db");
-    Some((disk, path))
+    (disk, path)
 }
 
 /// Writes conversations called 0, 1, 2 and so on until one is refused, and returns how many were not.
@@ -34,10 +34,11 @@ fn holds(disk: &SmallDisk, text: &str) -> bool {
     files.any(|file| memchr::memmem::find(&file, text.as_bytes()).is_some())
 }
 
+#[pleat_testkit::needs(tmpfs)]
 #[test]
 fn a_store_that_fills_its_own_disk_uses_most_of_it_and_recovers_by_forgetting() {
     for (items, bytes) in [(2, 3_000), (10, 20_000), (1, 700_000)] {
-        let Some((_disk, path)) = small_disk(8) else { return };
+        let (_disk, path) = small_disk(8);
         let store = SqliteStore::open(&path).unwrap();
         assert!(store.has_room().unwrap());
         let written = write_until_full(&store, items, bytes);
@@ -52,12 +53,13 @@ fn a_store_that_fills_its_own_disk_uses_most_of_it_and_recovers_by_forgetting() 
     }
 }
 
+#[pleat_testkit::needs(tmpfs)]
 #[test]
 fn a_conversation_of_any_size_is_forgotten_on_a_disk_that_something_else_keeps_full() {
     for (items, bytes, stays_open) in
         [(3, 900, false), (3, 900, true), (4_000, 600, false), (2, 3 << 20, false)]
     {
-        let Some((disk, path)) = small_disk(24) else { return };
+        let (disk, path) = small_disk(24);
         let first = SqliteStore::open(&path).unwrap();
         for write in [talk("secret", items, bytes), talk("also", 9, 900), talk("kept", 50, 30_000)] {
             first.commit(&[write]).unwrap();
@@ -77,9 +79,10 @@ fn a_conversation_of_any_size_is_forgotten_on_a_disk_that_something_else_keeps_f
     }
 }
 
+#[pleat_testkit::needs(tmpfs)]
 #[test]
 fn a_store_that_cannot_shrink_forgets_too_and_reuses_the_room() {
-    let Some((disk, path)) = small_disk(12) else { return };
+    let (disk, path) = small_disk(12);
     drop(SqliteStore::open(&path).unwrap());
     rusqlite::Connection::open(&path).unwrap().execute_batch("PRAGMA auto_vacuum = NONE; VACUUM").unwrap();
     let store = SqliteStore::open(&path).unwrap();
@@ -92,20 +95,21 @@ fn a_store_that_cannot_shrink_forgets_too_and_reuses_the_room() {
     assert_eq!((store.verify().unwrap(), holds(&disk, "secret")), (vec![], false));
 }
 
+#[pleat_testkit::needs(tmpfs)]
 #[test]
 fn a_commit_that_the_log_could_take_and_the_file_could_not_leaves_the_disk_as_it_was() {
-    let Some((_disk, path)) = small_disk(12) else { return };
+    let (_disk, path) = small_disk(12);
     let store = SqliteStore::open(&path).unwrap();
     assert!(matches!(store.commit(&[talk("large", 70, 100_000)]), Err(StoreError::Backend(_))));
     store.commit(&[talk("smaller", 40, 100_000)]).unwrap();
 }
 
-#[pleat_testkit::needs(postgres)]
+#[pleat_testkit::needs(postgres, tmpfs)]
 #[test]
 #[cfg(feature = "postgres")]
 fn postgres_forgets_with_no_room_for_a_new_row() {
-    let Some(server) = pleat_testkit::postgres::Postgres::start() else { return };
-    let Some(disk) = SmallDisk::mount(24) else { return };
+    let server = pleat_testkit::postgres::Postgres::start();
+    let disk = SmallDisk::mount(24);
     let store = pleat_store::PostgresStore::connect(&server.fresh_database_in(disk.path())).unwrap();
     let mut twin = talk("secret", 2, 9_000);
     (twin.conversation, twin.send) = (key("twin"), None);

@@ -21,7 +21,7 @@ macro_rules! for_every_backend {
         #[test]
         #[cfg(feature = "postgres")]
         fn postgres() {
-            let Some(server) = pleat_testkit::postgres::Postgres::start() else { return };
+            let server = pleat_testkit::postgres::Postgres::start();
             $(
                 println!(stringify!($case));
                 $case(&pleat_store::PostgresStore::connect(&server.fresh_database()).unwrap());

@@ -20,7 +20,7 @@ fn refusal(url: &str) -> String {
 #[pleat_testkit::needs(postgres)]
 #[test]
 fn replicas_migrate_once_and_refuse_what_they_cannot_read() {
-    let Some(server) = Postgres::start() else { return };
+    let server = Postgres::start();
     let url = server.fresh_database();
     winners(|n| {
         fill(&*pleat_store::open(&url).unwrap(), &n.to_string(), &["held once"]);
@@ -41,7 +41,7 @@ fn replicas_migrate_once_and_refuse_what_they_cannot_read() {
 #[pleat_testkit::needs(postgres)]
 #[test]
 fn owning_an_empty_schema_is_all_the_right_that_a_store_needs() {
-    let Some(server) = Postgres::start() else { return };
+    let server = Postgres::start();
     server.sql(&server.url(), "CREATE ROLE ann LOGIN PASSWORD 'secret'");
     let url = format!("postgres://ann:secret@{}", server.url().split_once('@').unwrap().1);
     assert!(refusal(&url).contains("permission denied"));
@@ -54,7 +54,7 @@ fn owning_an_empty_schema_is_all_the_right_that_a_store_needs() {
 #[pleat_testkit::needs(postgres)]
 #[test]
 fn a_store_outlives_a_restart_and_a_lock() {
-    let Some(server) = Postgres::start() else { return };
+    let server = Postgres::start();
     let store = PostgresStore::connect(&server.url()).unwrap();
     fill(&store, "a", &["before"]);
     assert_eq!(winners(|_| found(&store, "before") == ["0"]), 8);
@@ -77,7 +77,7 @@ fn a_store_outlives_a_restart_and_a_lock() {
 #[pleat_testkit::needs(postgres)]
 #[test]
 fn a_reader_who_follows_the_numbers_misses_no_send_that_commits_out_of_turn() {
-    let Some(server) = Postgres::start() else { return };
+    let server = Postgres::start();
     let store = PostgresStore::connect(&server.url()).unwrap();
     store.commit(&[talk("first", 0, 0), create("locked", 1, |_| ())]).unwrap();
     let mut seen = Vec::<pleat_store::StoredSend>::new();
@@ -107,7 +107,7 @@ fn a_reader_who_follows_the_numbers_misses_no_send_that_commits_out_of_turn() {
 #[pleat_testkit::needs(postgres)]
 #[test]
 fn the_size_is_near_what_the_server_reports_for_a_store_that_has_lost_nothing() {
-    let Some(server) = Postgres::start() else { return };
+    let server = Postgres::start();
     for (conversations, items, bytes) in [(200, 10, 200), (20, 10, 20_000)] {
         let url = server.fresh_database();
         let store = PostgresStore::connect(&url).unwrap();
@@ -126,7 +126,7 @@ fn the_size_is_near_what_the_server_reports_for_a_store_that_has_lost_nothing() 
 #[pleat_testkit::needs(postgres)]
 #[test]
 fn a_conflict_at_either_end_of_a_long_commit_undoes_all_of_it() {
-    let Some(server) = Postgres::start() else { return };
+    let server = Postgres::start();
     let store = PostgresStore::connect(&server.url()).unwrap();
     let long = create("a", 1, |w| w.entries = (0..1100).map(|n| artifact(&n.to_string(), "text")).collect());
     let conflict = change("missing", 1, |_| ());
@@ -140,7 +140,7 @@ fn a_conflict_at_either_end_of_a_long_commit_undoes_all_of_it() {
 #[pleat_testkit::needs(postgres)]
 #[test]
 fn a_store_may_be_used_and_dropped_inside_another_runtime() {
-    let Some(server) = Postgres::start() else { return };
+    let server = Postgres::start();
     let work = |url: String| {
         let store = PostgresStore::connect(&url).unwrap();
         fill(&store, "a", &vec!["text"; 300]);
@@ -166,11 +166,11 @@ fn a_server_that_never_answers_is_an_error() {
     );
 }
 
-#[pleat_testkit::needs(postgres)]
+#[pleat_testkit::needs(postgres, openssl)]
 #[test]
 fn tls_checks_as_much_as_sslmode_asks() {
-    let Some(server) = Postgres::start() else { return };
-    let Some(folder) = certificates() else { return };
+    let server = Postgres::start();
+    let folder = certificates();
     let file = |name: &str| folder.path().join(name);
     let serve = |name| {
         let [certificate, key] = ["crt", "key"].map(|end| fs::read(file(name).with_extension(end)).unwrap());
@@ -196,7 +196,7 @@ fn tls_checks_as_much_as_sslmode_asks() {
 }
 
 /// An issuer, its certificate for 127.0.0.1, and a self-signed one for another name.
-fn certificates() -> Option<tempfile::TempDir> {
+fn certificates() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (name, options) in [
         ("issuer", "-addext basicConstraints=CA:TRUE"),
@@ -210,18 +210,16 @@ fn certificates() -> Option<tempfile::TempDir> {
             "req -x509 -config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} \
              -keyout {name}.key -out {name}.crt {options}"
         );
-        let made = Command::new("openssl").args(arguments.split(' ')).current_dir(&folder).output();
-        if !made.is_ok_and(|output| output.status.success()) {
-            return Postgres::left_out("OpenSSL 3 is not installed");
-        }
+        let made = Command::new("openssl").args(arguments.split(' ')).current_dir(&folder).output().unwrap();
+        assert!(made.status.success(), "{made:?}");
     }
-    Some(folder)
+    folder
 }
 
 #[pleat_testkit::needs(postgres)]
 #[test]
 fn a_store_of_format_1_is_migrated_with_its_rows() {
-    let Some(server) = Postgres::start() else { return };
+    let server = Postgres::start();
     let url = server.fresh_database();
     let rows = "INSERT INTO conversations (tenant, name, dialect, revision, created, updated, state)
                 VALUES ('t', 'a', 'chat', 1, 1, 1, 'old');

@@ -38,7 +38,7 @@ fn sigkills_at_random_moments_lose_nothing(mut rig: Rig) {
 #[pleat_testkit::needs(postgres)]
 #[test]
 fn a_replica_outlives_a_restart_and_a_crash_of_postgres() {
-    let Some(rig) = Rig::postgres() else { return };
+    let rig = Rig::postgres();
     let (postgres, (_replica, url)) = (rig.postgres.as_ref().unwrap(), rig.serve());
     let mut agents = Agent::team(&rig);
     let wait_for_folds = || {

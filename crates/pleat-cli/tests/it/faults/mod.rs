@@ -5,19 +5,20 @@
 
 /// Makes two tests of each function that takes a [`Rig`](rig::Rig).
 macro_rules! with_each_store {
-    ($($case:ident),+ $(,)?) => {$(
+    ($($case:ident $(needs $need:ident)?),+ $(,)?) => {$(
         mod $case {
             use crate::faults::rig::Rig;
 
+            $(#[pleat_testkit::needs($need)])?
             #[test]
             fn on_sqlite() {
                 super::$case(Rig::sqlite());
             }
 
-            #[pleat_testkit::needs(postgres)]
+            #[pleat_testkit::needs(postgres $(, $need)?)]
             #[test]
             fn on_postgres() {
-                Rig::postgres().map(super::$case);
+                super::$case(Rig::postgres());
             }
         }
     )+};

@@ -34,9 +34,9 @@ impl Rig {
         }
     }
 
-    pub(super) fn postgres() -> Option<Self> {
-        let postgres = Postgres::start()?;
-        Some(Self { store: postgres.url(), postgres: Some(postgres), ..Self::sqlite() })
+    pub(super) fn postgres() -> Self {
+        let postgres = Postgres::start();
+        Self { store: postgres.url(), postgres: Some(postgres), ..Self::sqlite() }
     }
 
     /// Adds the words of `flags` to every later `pleat serve`.

@@ -9,22 +9,22 @@ use super::agent::Agent;
 use super::rig::Rig;
 
 with_each_store!(
-    a_full_disk_loses_nothing,
-    a_full_disk_fails_readiness_and_not_forget,
+    a_full_disk_loses_nothing needs tmpfs,
+    a_full_disk_fails_readiness_and_not_forget needs tmpfs,
     a_locked_database_loses_nothing
 );
 
-fn move_to_small_disk(rig: &mut Rig) -> Option<SmallDisk> {
-    let disk = SmallDisk::mount(32)?;
+fn move_to_small_disk(rig: &mut Rig) -> SmallDisk {
+    let disk = SmallDisk::mount(32);
     rig.store = match &rig.postgres {
         Some(postgres) => postgres.fresh_database_in(disk.path()),
         None => disk.path().join("store.db").display().to_string(),
     };
-    Some(disk)
+    disk
 }
 
 fn a_full_disk_loses_nothing(mut rig: Rig) {
-    let Some(disk) = move_to_small_disk(&mut rig) else { return };
+    let disk = move_to_small_disk(&mut rig);
     outlasts(&rig, |meanwhile| {
         disk.fill();
         meanwhile();
@@ -33,7 +33,7 @@ fn a_full_disk_loses_nothing(mut rig: Rig) {
 }
 
 fn a_full_disk_fails_readiness_and_not_forget(mut rig: Rig) {
-    let Some(disk) = move_to_small_disk(&mut rig) else { return };
+    let disk = move_to_small_disk(&mut rig);
     let (replica, url) = rig.serve();
     let mut agents = Agent::team(&rig);
     agents.iter().for_each(|agent| _ = agent.succeed(&url));

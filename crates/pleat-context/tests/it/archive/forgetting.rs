@@ -54,7 +54,7 @@ fn retention_drops_the_oldest_of_any_tenant_first_and_never_a_live_conversation(
 #[pleat_testkit::needs(postgres)]
 #[test]
 fn retention_on_postgres_stops_as_soon_as_the_store_is_small_enough() {
-    let Some(server) = pleat_testkit::postgres::Postgres::start() else { return };
+    let server = pleat_testkit::postgres::Postgres::start();
     let store = store::open(&server.url()).unwrap();
     let bench = Bench::with("", |builder| builder.store(Arc::clone(&store)));
     let ids: Vec<_> = (0..6).map(|seed| bench.start(&prose(seed, 3_000))).collect();
