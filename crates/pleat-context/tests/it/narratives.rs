@@ -174,3 +174,33 @@ fn a_fold_on_a_cold_cache_says_how_far_its_narrative_reaches_and_the_next_catche
     assert!(second.shows(&format!("misses the last {} of them", reach.folded - reach.covered)));
     assert_eq!(next_reach.covered, reach.folded);
 }
+
+#[test]
+fn the_agents_model_catches_up_at_the_call_after_a_cold_fold_and_through_the_cache() {
+    let prices = "prices = { input = 3.0, output = 15.0, cache_read = 0.3, cache_write = 3.75 }";
+    let (finish, finished) = mpsc::channel();
+    let rig = Rig::configured(400_000, &format!("summary_budget = 1.0\n{prices}")).and(move |engine| {
+        let finish = finish.clone();
+        engine.summarize_in_background(true).on_event(move |event| {
+            if matches!(event.kind, EventKind::SummaryFinished { .. }) {
+                finish.send(()).ok();
+            }
+        })
+    });
+    let (rig, mut chat) = (rig.narrated_by_the_agent(Dialect::Chat), opening(Dialect::Chat));
+    let fold_after_a_pause = |chat: &mut _| {
+        rig.send(work(chat, 20, 2_500));
+        rig.wait(2 * 3_600);
+        let sent = rig.send(work(chat, 1, 100));
+        assert_eq!(sent.report.fold.as_ref().unwrap().reason, FoldReason::ColdCache);
+        sent
+    };
+    let first = fold_after_a_pause(&mut chat);
+    rig.send(work(&mut chat, 1, 100));
+    finished.recv_timeout(LONG_ENOUGH).unwrap();
+    let second = fold_after_a_pause(&mut chat);
+
+    let [summary] = &rig.provider.summary_requests()[..] else { panic!("not one request for a narrative") };
+    assert!(summary.extends(&first));
+    assert_eq!(second.report.fold.unwrap().strategy, Strategy::Narrative);
+}

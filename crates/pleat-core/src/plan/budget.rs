@@ -11,7 +11,8 @@ use crate::plan::policy::Policy;
 use crate::plan::settings::Settings;
 use crate::text::count::TokenCounter;
 
-const LARGEST_CAP: Tokens = Tokens(25_000);
+/// Clients let a read of a file reach 25,000 tokens and then number its lines. Such a read must arrive whole.
+const LARGEST_CAP: Tokens = Tokens(32_000);
 /// This holds the last few exchanges. Beyond them, the same room holds more of what is needed in the checkpoint.
 const LARGEST_TAIL: Tokens = Tokens(4_600);
 /// The share of the limits on bytes and images that weighs as much as the trigger.

@@ -18,6 +18,8 @@ const CALLS_OF_NOTICE: f64 = 3.0;
 /// What it costs to fold away text that is in use, as a multiple of writing it to the cache again. The agent must
 /// also notice the loss and spend a call on it.
 const COST_OF_INTERRUPTING: f64 = 4.0;
+/// On a cold cache a fold costs no extra write, so it pays with this little to fold away.
+const LEAST_SAVING_WHEN_COLD: Tokens = Tokens(15_000);
 
 /// When to fold before the trigger.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -74,9 +76,9 @@ impl Policy {
         match self {
             Self::Window => None,
             Self::Balanced => Some(Parameters {
-                patience: 1.7,
-                least_saving: Tokens(35_000),
-                depth: Depth { largest_target: Tokens(23_000), tail_share: 0.2 },
+                patience: 2.0,
+                least_saving: Tokens(38_000),
+                depth: Depth { largest_target: Tokens(24_000), tail_share: 0.2 },
             }),
             Self::Thrifty => Some(Parameters {
                 patience: 1.0,
@@ -147,21 +149,28 @@ impl Account {
         (read(size) - read(budget.head + budget.target)).max(0.0)
     }
 
-    /// What `policy` advises for a prompt of `size`, of which a fold would hide `in_use`.
-    pub fn advice(&self, policy: Policy, budget: &Budget, size: Tokens, in_use: Tokens) -> Advice {
+    /// What `policy` advises for a prompt of `size`. `in_use` tells how much that is in use a fold would hide.
+    pub fn advice(
+        &self,
+        policy: Policy,
+        budget: &Budget,
+        size: Tokens,
+        in_use: impl FnOnce() -> Tokens,
+    ) -> Advice {
         let Some(parameters) = policy.parameters() else { return Advice::Wait };
         let saving = size - budget.head - budget.target;
+        if self.cache_is_cold && saving >= LEAST_SAVING_WHEN_COLD {
+            return Advice::Cold;
+        } else if saving + budget.notice() < parameters.least_saving {
+            return Advice::Wait;
+        }
+        let in_use = in_use();
         let rereading = self.prices.cost(&Usage { prompt: in_use, cache_write: in_use, ..Usage::default() });
         let price = self.price_of_a_fold(budget, size) + COST_OF_INTERRUPTING * rereading;
         let owed = parameters.patience * price - self.rent_paid;
-        let is_large = saving >= parameters.least_saving;
-        if is_large && self.cache_is_cold {
-            Advice::Cold
-        } else if is_large && owed <= 0.0 {
+        if saving >= parameters.least_saving && owed <= 0.0 {
             Advice::Paid
-        } else if saving + budget.notice() >= parameters.least_saving
-            && owed <= CALLS_OF_NOTICE * self.rent(budget, size)
-        {
+        } else if owed <= CALLS_OF_NOTICE * self.rent(budget, size) {
             Advice::Soon
         } else {
             Advice::Wait

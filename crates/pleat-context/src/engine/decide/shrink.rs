@@ -93,9 +93,8 @@ pub(super) fn shrink(
             if reason == SkipReason::NothingToFold && demand.is_none() {
                 state.branch.guards.found_nothing(context.now);
             }
-            let is_due = fold_is_near && state.branch.narrative.is_none();
-            let job = is_due.then(|| story::begin_ahead(context, &mut state, None)).transpose()?;
-            (state, Shrinking::skipped(reason, job.and_then(Readiness::into_job)))
+            let job = story::due_narrative(context, &mut state, fold_is_near)?;
+            (state, Shrinking::skipped(reason, job))
         }
         Step::Trim(reason, trimmed) => {
             announce(context, &state, reason, earlier);

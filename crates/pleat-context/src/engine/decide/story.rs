@@ -11,7 +11,7 @@ use pleat_core::{Digest, Usage};
 use super::edits::Rebuild;
 use super::{Context, State};
 use crate::Error;
-use crate::engine::narrator::{EarlierAttempts, NarrativeJob, NarrativeScope, Progress};
+use crate::engine::narrator::{EarlierAttempts, NarrativeJob, NarrativeScope, Progress, Writer};
 use crate::log::InForce;
 
 /// The narrative for a fold, and why it is not a new one.
@@ -103,12 +103,6 @@ impl PreviousFold {
     }
 }
 
-impl Readiness {
-    pub(super) fn into_job(self) -> Option<NarrativeJob> {
-        if let Self::Wait(_, job) = self { job } else { None }
-    }
-}
-
 /// An optional fold can wait for its narrative without making the agent wait.
 pub(super) fn readiness(
     context: &Context<'_>,
@@ -139,17 +133,37 @@ pub(super) fn readiness(
     })
 }
 
-/// Has a narrative begun in the background, if narratives are written so.
-pub(super) fn begin_ahead(
+/// The narrative to begin with a request that is not folded: that of a fold that is near, or else one that the last
+/// fold went without.
+pub(super) fn due_narrative(
     context: &Context<'_>,
     state: &mut State,
-    focus: Option<&str>,
-) -> Result<Readiness, Error> {
+    fold_is_near: bool,
+) -> Result<Option<NarrativeJob>, Error> {
+    if fold_is_near && state.branch.narrative.is_none() {
+        let readiness = begin_ahead(context, state, None)?;
+        return Ok(if let Readiness::Wait(_, job) = readiness { job } else { None });
+    } else if !state.branch.owes_narrative || context.repeats_base() {
+        return Ok(None);
+    }
+    state.branch.owes_narrative = false;
+    let scope = PreviousFold::of(context, state, None)?.extended(state.in_force.overlay.cut(), None);
+    match job_for(context, state, NarrativeScope { catches_up: true, ..scope }) {
+        Some(job) if pay_for(context, state, &job)? => {
+            state.branch.late_narrative = Some(job.id());
+            Ok(Some(job))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Has a narrative begun in the background, if narratives are written so.
+fn begin_ahead(context: &Context<'_>, state: &mut State, focus: Option<&str>) -> Result<Readiness, Error> {
     if !context.input.engine.summarizes_in_background() || !state.branch.guards.may_summarize(context.now) {
         return Ok(Readiness::Ready);
     }
     let scope = PreviousFold::of(context, state, None)?.extended(context.scene.chain.len(), focus);
-    state.branch.narrative = None;
+    (state.branch.narrative, state.branch.owes_narrative) = (None, false);
     let Some(job) = job_for(context, state, scope) else { return Ok(Readiness::Ready) };
     if !pay_for(context, state, &job)? {
         return Ok(Readiness::OverBudget);
@@ -177,11 +191,17 @@ pub(super) fn obtain(
 
     let may_summarize = is_ordered || state.branch.guards.may_summarize(context.now);
     let is_paid_for = is_ordered || begun.is_some() || earlier.has_a_narrative();
-    if may_summarize && !is_paid_for && !pay_for(context, state, &job)? {
+    let comes_late = may_summarize && !may_wait && !is_paid_for;
+    // By the next request the folded view is cached, and the agent's model can read it for a tenth of the price.
+    state.branch.owes_narrative =
+        comes_late && matches!(context.input.engine.writer(context.input.options), Some(Writer::Agent(_)));
+    if state.branch.owes_narrative {
+        return Ok(unchanged(None));
+    } else if may_summarize && !is_paid_for && !pay_for(context, state, &job)? {
         return Ok(unchanged(Some(SummaryFailure::OverBudget)));
     }
     let id = begun.unwrap_or(job.id());
-    if may_summarize && !may_wait && !is_paid_for {
+    if comes_late {
         state.branch.late_narrative = Some(id);
         return Ok(Story { late: Some(job), ..unchanged(None) });
     }

@@ -199,3 +199,32 @@ fn a_commit_is_listed_by_its_subject_and_a_line_that_recurs_is_kept_once() {
     assert_has(&case.section("working-state"), "<<'EOF'\nSigned-off-by: A <a@example.com>\nTools");
     assert_lacks(&case.text(), "dropped the last token");
 }
+
+#[test]
+fn files_that_do_not_fit_one_to_a_line_are_listed_by_directory() {
+    let mut case = Case::new();
+    let path = |number: usize| format!("services/billing/internal/export/part{number}.go");
+    (0..3).for_each(|number| _ = case.write(&path(number), "package export\n"));
+    assert_has(&case.section("working-state"), &format!("newest first:\n{}\n{}\n", path(2), path(1)));
+
+    (3..40).for_each(|number| _ = case.write(&path(number), "package export\n"));
+    case.write("read me.md", "Hello\n").bash(&format!("rm {}", path(39)), "");
+    let section = case.section("working-state");
+    assert_has(&section, "Files changed, by directory, newest first:\n./: \"read me.md\"\n");
+    assert_has(&section, "services/billing/internal/export/: part39.go (deleted) part38.go ");
+    assert_has(&section, " part1.go part0.go\n");
+}
+
+#[test]
+fn names_stand_under_a_files_bare_name_unless_it_has_a_namesake() {
+    let mut case = Case::new();
+    for (path, name) in
+        [("a/parser.rs", "parse_header"), ("a/common.rs", "first_one"), ("b/common.rs", "other_one")]
+    {
+        case.tool("Read", &[("file_path", path)], &format!("1\tfn {name}() {{}}")).write(path, "\n");
+    }
+    let section = case.section("names");
+    assert_has(&format!("\n{section}"), "\nparser.rs: parse_header\n");
+    assert_has(&section, "a/common.rs: first_one\n");
+    assert_has(&section, "b/common.rs: other_one\n");
+}

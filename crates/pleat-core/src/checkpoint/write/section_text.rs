@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashMap;
+
 use super::page::{FittedText, Page, Room};
 use crate::units::Tokens;
 
@@ -71,6 +73,32 @@ impl SectionText {
             self.add(&chosen.iter().fold(title, |page, (_, line)| page.then(line)));
         }
         lines.len() - chosen.len()
+    }
+
+    /// Adds as many of the first `words` as fit, each on the line of the group that it comes with. Returns how many
+    /// did not fit.
+    pub(super) fn add_groups<'a>(
+        &mut self,
+        room: &mut Room<'_>,
+        words: impl ExactSizeIterator<Item = (&'a str, &'a str)>,
+        heading_of: impl Fn(&'a str) -> String,
+    ) -> usize {
+        let (mut lines, mut line_of_group) = (Vec::<String>::new(), HashMap::default());
+        let mut left_out = words.len();
+        for (group, word) in words {
+            let heading = (!line_of_group.contains_key(group)).then(|| heading_of(group) + ":");
+            let heading_cost = heading.as_ref().map_or(Tokens::ZERO, |line| room.cost(&Page::of_line(line)));
+            let word = format!(" {word}");
+            if !room.spend(heading_cost + room.cost_of_text(&word)) {
+                break;
+            }
+            let line = *line_of_group.entry(group).or_insert(lines.len());
+            lines.extend(heading);
+            lines[line] += &word;
+            left_out -= 1;
+        }
+        lines.iter().for_each(|line| self.add(&Page::of_line(line)));
+        left_out
     }
 
     /// Notes that `count` of `what` did not fit.

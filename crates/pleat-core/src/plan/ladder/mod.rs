@@ -180,9 +180,8 @@ fn fold_is_near(scene: &Scene<'_>, overlay: &Overlay, given: &Circumstances) -> 
 }
 
 fn advice(scene: &Scene<'_>, overlay: &Overlay, given: &Circumstances) -> Option<Advice> {
-    let account = given.account?;
-    let (size, in_use) = (scene.size(overlay).tokens, tail::in_use_before(scene, overlay));
-    Some(account.advice(scene.settings.policy, &scene.budget, size, in_use))
+    let in_use = || tail::in_use_before(scene, overlay);
+    Some(given.account?.advice(scene.settings.policy, &scene.budget, scene.size(overlay).tokens, in_use))
 }
 
 /// The first two rungs, if they get the view under the trigger. Both cost a cache break as a fold does, so

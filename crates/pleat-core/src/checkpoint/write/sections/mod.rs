@@ -65,13 +65,13 @@ pub(super) const SECTIONS: &[Section] = &[
     Section {
         write: working_state::write,
         author: Author::Code,
-        allowance: Allowance::Share { worth: 10, share: 0.06, at_least: |_| Tokens(350) },
+        allowance: Allowance::Share { worth: 10, share: 0.08, at_least: |_| Tokens(350) },
         longest_omissions: &["999 files", "999 calls"],
     },
     Section {
         write: names::write,
         author: Author::Code,
-        allowance: Allowance::Last { share: 0.25, at_least: Tokens(200), at_most: names::full_size },
+        allowance: Allowance::Last { share: 0.35, at_least: Tokens(200), at_most: names::full_size },
         longest_omissions: &["99999 names"],
     },
     Section {

@@ -5,7 +5,8 @@ use foldhash::{HashMap, HashSet};
 use super::{SectionInputs, SectionText};
 use crate::checkpoint::ledger::Ledger;
 use crate::checkpoint::read::names::find_names;
-use crate::checkpoint::write::page::{Page, Room};
+use crate::checkpoint::write::common_directory::split_path;
+use crate::checkpoint::write::page::Room;
 use crate::units::Tokens;
 
 const PREFACE: &str =
@@ -17,30 +18,27 @@ pub(super) fn full_size(inputs: &SectionInputs<'_>) -> Tokens {
 }
 
 pub(super) fn write(inputs: &SectionInputs<'_>, room: &mut Room<'_>) -> SectionText {
-    let ranked = ranked(inputs);
+    let in_view: HashSet<&str> =
+        inputs.texts_in_view().flat_map(find_names).map(|found| found.name).collect();
+    let ranked = ranked(inputs, &in_view);
     SectionText::framed(room, "names", PREFACE, |room| {
-        let mut groups: Vec<(String, Vec<&str>)> = Vec::new();
-        let mut group_of_source: HashMap<&str, usize> = HashMap::default();
-        let mut shown = 0;
-        for &RankedName { name, source, .. } in &ranked {
-            let is_new_source = !group_of_source.contains_key(source);
-            let heading = is_new_source.then(|| format!("{}:", inputs.directory.shorten(source)));
-            let heading_cost = heading.as_ref().map_or(Tokens::ZERO, |line| room.cost(&Page::of_line(line)));
-            if !room.spend(heading_cost + room.cost_of_text(&format!(" {name}"))) {
-                break;
-            }
-            let group = *group_of_source.entry(source).or_insert(groups.len());
-            groups.extend(heading.map(|heading| (heading, Vec::new())));
-            groups[group].1.push(name);
-            shown += 1;
-        }
         let mut section = SectionText::default();
-        for (heading, names) in groups {
-            section.add(&Page::of_line(&format!("{heading} {}", names.join(" "))));
-        }
-        section.omit(ranked.len() - shown, "name");
+        let names = ranked.iter().map(|ranked| (ranked.source, ranked.name));
+        let left_out = section.add_groups(room, names, |source| heading(inputs, &in_view, source));
+        section.omit(left_out, "name");
         section
     })
+}
+
+/// A path can take more room than its names. A file that is named elsewhere, and has no namesake, goes without.
+fn heading(inputs: &SectionInputs<'_>, in_view: &HashSet<&str>, source: &str) -> String {
+    let (_, name) = split_path(source);
+    let namesakes = || inputs.ledger.files.newest_first().filter(|file| split_path(&file.path).1 == name);
+    if in_view.contains(name) && namesakes().map(|file| &file.path).eq([source]) {
+        name.to_owned()
+    } else {
+        inputs.directory.shorten(source)
+    }
 }
 
 struct RankedName<'a> {
@@ -50,10 +48,8 @@ struct RankedName<'a> {
 }
 
 /// The names that are not in view, the likeliest to be needed first.
-fn ranked<'a>(inputs: &SectionInputs<'a>) -> Vec<RankedName<'a>> {
+fn ranked<'a>(inputs: &SectionInputs<'a>, in_view: &HashSet<&str>) -> Vec<RankedName<'a>> {
     let Ledger { files, names, now, .. } = inputs.ledger;
-    let in_view: HashSet<&str> =
-        inputs.texts_in_view().flat_map(find_names).map(|found| found.name).collect();
     let interest_by_path: HashMap<&str, f64> = files
         .newest_first()
         .map(|file| (file.path.as_str(), file.interest(*now) + inputs.tail.interest_in(file)))

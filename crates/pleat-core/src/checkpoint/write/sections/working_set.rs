@@ -19,6 +19,8 @@ const BLOCK_LINES: Range<usize> = 8..28;
 const BLOCKS_NEAR_EDIT: usize = 3;
 /// Below this worth a block is not shown, whatever the room.
 const LEAST_WORTH: f64 = 0.02;
+/// The size of a usual source file.
+const USUAL_FILE_BYTES: f64 = 10_000.0;
 
 /// A few lines that are shown or left out together.
 struct CodeBlock<'a> {
@@ -115,7 +117,9 @@ impl CodeBlock<'_> {
 /// The file's blocks. One is worth more the more the file is in use, the more lately it was seen, and the
 /// nearer it is to a recent edit.
 fn blocks<'a>(index: usize, file: &'a File, now: Step, tail: &Tail<'_>) -> Vec<CodeBlock<'a>> {
-    let interest = (file.interest(now) + tail.interest_in(file)).sqrt();
+    // In a small file, the next edit is likelier to be in any one block.
+    let smallness = (USUAL_FILE_BYTES / file.contents.bytes().max(1) as f64).powf(0.3);
+    let interest = (file.interest(now) + tail.interest_in(file)).sqrt() * smallness;
     let mut all = Vec::new();
     for (run_index, run) in file.contents.runs.iter().enumerate() {
         let spans = spans(&run.lines);
