@@ -25,11 +25,14 @@ pub fn caller<T: Any + Send + Sync>() -> Option<Arc<T>> {
 }
 
 /// Starts a thread that works for the same caller as this one.
-pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+pub(crate) fn spawn<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<JoinHandle<T>> {
     let caller = CALLER.with_borrow(Clone::clone);
     thread::Builder::new().name(name.to_owned()).spawn(move || {
         CALLER.set(caller);
-        work();
+        work()
     })
 }
 

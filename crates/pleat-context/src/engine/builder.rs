@@ -122,6 +122,8 @@ impl EngineBuilder {
             listener: Arc::new(move |event| listeners.iter().for_each(|listener| listener(event))),
             recent: Default::default(),
             heads: Default::default(),
+            read_ahead: Default::default(),
+            models: Default::default(),
             eviction: self.store_limit.map(Eviction::new),
             reserve: Default::default(),
             warnings: Default::default(),

@@ -73,6 +73,8 @@ struct Shared {
     reserve: Mutex<()>,
     warnings: warnings::Given,
     heads: heads::Heads,
+    read_ahead: decide::ReadAhead,
+    models: profile::KnownModels,
     eviction: Option<eviction::Eviction>,
 }
 

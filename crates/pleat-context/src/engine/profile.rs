@@ -1,8 +1,11 @@
 //! What is known of a request's model: from the settings, the server, the table, and past refusals.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
+use lru::LruCache;
+use parking_lot::Mutex;
 use pleat_core::dialect::fields::Fields;
 use pleat_core::models::{self, ModelFacts, Prices};
 use pleat_core::plan::budget::{Budget, Limits};
@@ -29,6 +32,22 @@ const SMALLEST_GUESS: Tokens = Tokens(2_000);
 const RATIO_TOLERANCE: f64 = 0.05;
 /// A conversation whose provider drops part of the prompt must not teach others to undercount.
 const LEAST_SHARED_RATIO: f64 = 0.8;
+const MOST_MODELS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(63);
+
+/// The facts of the models that were named lately, by the hash of the name. Reading a name takes several patterns.
+pub(super) struct KnownModels(Mutex<LruCache<Digest, ModelFacts>>);
+
+impl Default for KnownModels {
+    fn default() -> Self {
+        Self(Mutex::new(LruCache::new(MOST_MODELS)))
+    }
+}
+
+impl KnownModels {
+    fn lookup(&self, name: &str) -> ModelFacts {
+        self.0.lock().get_or_insert(Digest::of(name.as_bytes()), || models::lookup(name)).clone()
+    }
+}
 
 /// What refusals have shown about a model on one server.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,7 +77,7 @@ impl ModelProfile {
         let model = options.model.as_ref().unwrap_or(&fields.model).clone();
         Self {
             settings: engine.config().settings_for(&model),
-            facts: models::lookup(&model),
+            facts: engine.shared.models.lookup(&model),
             learned: Learned::default(),
             server_window: options.server_window,
             place: Digest::of_fields(&[

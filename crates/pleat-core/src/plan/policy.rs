@@ -19,7 +19,7 @@ const CALLS_OF_NOTICE: f64 = 3.0;
 /// also notice the loss and spend a call on it.
 const COST_OF_INTERRUPTING: f64 = 4.0;
 /// On a cold cache a fold costs no extra write, so it pays with this little to fold away.
-const LEAST_SAVING_WHEN_COLD: Tokens = Tokens(15_000);
+const LEAST_SAVING_WHEN_COLD: Tokens = Tokens(10_000);
 
 /// When to fold before the trigger.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

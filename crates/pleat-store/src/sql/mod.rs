@@ -71,6 +71,15 @@ pub(crate) trait Backend: Send + Sync {
     ) -> Result<Option<T>> {
         Ok(self.query(query, read)?.pop())
     }
+
+    /// Like [`Self::query_one`], for a small row that an index finds at once.
+    fn query_by_key<T>(
+        &self,
+        query: &Statement<'_>,
+        read: impl Fn(&mut Row<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.query_one(query, read)
+    }
 }
 
 /// What a transaction needs beyond atomicity. Each level includes those before it.

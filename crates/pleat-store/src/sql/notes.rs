@@ -13,7 +13,7 @@ const GRACE: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub(super) fn get(db: &impl Backend, key: &str, now: Timestamp) -> Result<Option<Vec<u8>>> {
     let text = "SELECT value FROM notes WHERE key = ?1 AND (expires IS NULL OR expires > ?2)";
-    db.query_one(&sql!(text, key, now), |row| Ok(row.bytes()?.to_vec()))
+    db.query_by_key(&sql!(text, key, now), |row| Ok(row.bytes()?.to_vec()))
 }
 
 pub(super) fn list(db: &impl Backend, prefix: &str, now: Timestamp) -> Result<Vec<Note>> {

@@ -69,6 +69,14 @@ impl SqliteStore {
         outcome
     }
 
+    /// For a look-up by key. Each commit empties the readers' caches of pages, so the writer's connection is the fastest.
+    fn with_warm_connection<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        match self.writer.connection_if_free() {
+            Some(connection) => work(&connection),
+            None => self.with_reader(work),
+        }
+    }
+
     /// Runs a script that removes nothing, and so may not use the reserve.
     fn add<'a, S>(&self, disk: &Disk, guarantee: Guarantee, script: impl Fn() -> S) -> Result<()>
     where
@@ -97,15 +105,15 @@ impl Backend for SqliteStore {
     const BEFORE_A_SEND: Option<&'static str> = None;
 
     fn query<T>(&self, query: &Statement<'_>, read: impl Fn(&mut Row<'_>) -> Result<T>) -> Result<Vec<T>> {
-        self.with_reader(|reader| {
-            let mut prepared = reader.prepare_cached(query.text).map_err(failed)?;
-            let mut rows = prepared.query(params_from_iter(&query.params)).map_err(failed)?;
-            let mut found = Vec::new();
-            while let Some(row) = rows.next().map_err(failed)? {
-                found.push(read(&mut Row::new(row))?);
-            }
-            Ok(found)
-        })
+        self.with_reader(|reader| rows_of(reader, query, read))
+    }
+
+    fn query_by_key<T>(
+        &self,
+        query: &Statement<'_>,
+        read: impl Fn(&mut Row<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.with_warm_connection(|connection| rows_of(connection, query, read))?.pop())
     }
 
     fn query_last<T>(
@@ -114,7 +122,7 @@ impl Backend for SqliteStore {
         keys: &[Digest],
         read: impl Fn(&mut Row<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
-        self.with_reader(|reader| {
+        self.with_warm_connection(|reader| {
             let _one_snapshot = reader.unchecked_transaction().map_err(failed)?;
             let mut prepared = reader.prepare_cached(query.text).map_err(failed)?;
             for key in keys.iter().rev() {
@@ -184,6 +192,20 @@ impl Backend for SqliteStore {
             Ok(findings)
         })
     }
+}
+
+fn rows_of<T>(
+    connection: &Connection,
+    query: &Statement<'_>,
+    read: impl Fn(&mut Row<'_>) -> Result<T>,
+) -> Result<Vec<T>> {
+    let mut prepared = connection.prepare_cached(query.text).map_err(failed)?;
+    let mut rows = prepared.query(params_from_iter(&query.params)).map_err(failed)?;
+    let mut found = Vec::new();
+    while let Some(row) = rows.next().map_err(failed)? {
+        found.push(read(&mut Row::new(row))?);
+    }
+    Ok(found)
 }
 
 fn is_busy(error: &rusqlite::Error) -> bool {

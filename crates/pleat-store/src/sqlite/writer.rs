@@ -45,6 +45,11 @@ impl Writer {
         self.connection.lock()
     }
 
+    /// The same, unless that would mean waiting.
+    pub(super) fn connection_if_free(&self) -> Option<MutexGuard<'_, Connection>> {
+        self.connection.try_lock()
+    }
+
     /// Only another process can make this give up. A queue that is merely long is no failure of the store.
     pub(super) fn transact<'a, S>(&self, guarantee: Guarantee, script: impl Fn() -> S) -> Result<()>
     where

@@ -5,12 +5,13 @@
 //! 1. [`edits`] follows what the client changed in its history.
 //! 2. [`take_back`] undoes what the user or the provider objected to, with the [`last_resort`] for a refusal of unknown cause.
 //! 3. [`admit`] caps, repairs and adds context to the new items.
-//! 4. [`shrink`] climbs the ladder, with a narrative from [`story`].
+//! 4. [`shrink`] climbs the ladder, with a ledger from [`inheritance`] and a narrative from [`story`].
 //! 5. [`record`] turns all that into records and a report.
 
 mod admit;
 mod branch;
 mod edits;
+mod inheritance;
 mod last_resort;
 mod record;
 mod shrink;
@@ -18,6 +19,7 @@ mod story;
 mod take_back;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Instant;
 
 use pleat_core::Timestamp;
@@ -31,6 +33,7 @@ use pleat_core::plan::ladder::Scene;
 use pleat_core::plan::policy::{Account, Policy};
 use pleat_store::ConversationKey;
 
+pub(super) use self::inheritance::ReadAhead;
 pub(crate) use self::record::Decided;
 use self::record::Outcomes;
 use self::shrink::Shrinking;
@@ -85,7 +88,7 @@ pub(crate) struct ClientHistory {
 struct Context<'a> {
     input: &'a DecisionInput<'a>,
     profile: &'a ModelProfile,
-    head: &'a HeadFacts,
+    head: &'a Arc<HeadFacts>,
     scene: Scene<'a>,
     now: Timestamp,
     started: Instant,

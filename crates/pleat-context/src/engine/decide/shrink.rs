@@ -2,13 +2,10 @@
 
 use std::{panic, thread};
 
-use pleat_core::checkpoint::Ledger;
 use pleat_core::history::overlay::Overlay;
 use pleat_core::plan::cut::Cut;
 use pleat_core::plan::guards::SkipReason;
-use pleat_core::plan::ladder::{
-    self, Circumstances, Demand, FoldReason, Inheritance, PlannedFold, Rung, Shrunk, Step,
-};
+use pleat_core::plan::ladder::{self, Circumstances, Demand, FoldReason, PlannedFold, Rung, Shrunk, Step};
 use pleat_core::plan::policy::Account;
 use pleat_core::summary::SummaryFailure;
 use pleat_core::{Digest, Handle, history::view};
@@ -19,13 +16,11 @@ use super::edits::Rebuild;
 use super::last_resort::LastResort;
 use super::story::{self, PreviousFold, Readiness, Story};
 use super::take_back::TakenBack;
-use super::{Context, State, admit, record};
-use crate::engine::inject;
+use super::{Context, State, admit, inheritance, record};
 use crate::engine::narrator::{EarlierAttempts, NarrativeJob};
 use crate::engine::resent::Purpose;
-use crate::log::packed::{self, Unpacked};
-use crate::log::records::{Answer, SaferView, Undo, UserOrder};
-use crate::log::{self, Kind};
+use crate::log::Kind;
+use crate::log::records::{Answer, SaferView, Undo};
 use crate::{Error, EventKind, FoldReport, NarrativeReach};
 
 /// A ledger is read through at most this many earlier ones, and only at a fold.
@@ -173,7 +168,7 @@ fn fold(
         overlay.instructions = admit::standing_context(context, &mut state, &mut events);
     }
     let mut previous = PreviousFold::of(context, &state, demands.rebuild)?;
-    let (inherited, stored_ledger) = inheritance(context, &state, &mut previous)?;
+    let (inherited, stored_ledger) = inheritance::for_fold(context, &state, (&overlay, cut), &mut previous)?;
     let planned = PlannedFold::new(scene, &overlay, inherited, cut)?;
 
     // A checkpoint that is only written again has nothing new to tell, and one on trial may be withdrawn.
@@ -224,31 +219,6 @@ fn side_by_side<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() 
         let joined = spawned.map(|thread| thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
         (joined.unwrap_or_else(|_| first()), second)
     })
-}
-
-/// What a fold goes on from, and its ledger as this conversation has stored it.
-fn inheritance(
-    context: &Context<'_>,
-    state: &State,
-    previous: &mut PreviousFold,
-) -> Result<(Inheritance, Option<Unpacked>), Error> {
-    let owner = context.resumed(&state.in_force).map_or(context.holder(), |resumed| &resumed.conversation);
-    let load = |id| packed::load(context.input.engine.store(), owner, &Kind::Ledger.name(&id));
-    let stored = previous.ledger.map(load).transpose()?;
-    let ledger = stored
-        .as_ref()
-        .map(|stored| log::decode(&stored.document.name, &stored.document.bytes))
-        .transpose()?;
-    let mut ledger: Ledger = ledger.or_else(|| previous.handed_ledger.take()).unwrap_or_default();
-    let unpinned = UserOrder::pins(context.input.orders).into_iter().filter(|(_, is_pinned)| !is_pinned);
-    unpinned.for_each(|(link, _)| ledger.unpin(Handle::of_item(&link).as_str()));
-    let inheritance = Inheritance {
-        ledger,
-        briefed: state.branch.briefed.as_ref().map(|briefed| briefed.position),
-        first_item: previous.first_item.clone(),
-        attachments: inject::attachments(context.injected(&state.in_force)),
-    };
-    Ok((inheritance, stored.filter(|_| owner == context.input.conversation)))
 }
 
 fn announce(context: &Context<'_>, state: &State, reason: FoldReason, earlier: &mut EarlierAttempts) {

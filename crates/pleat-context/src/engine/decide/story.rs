@@ -9,7 +9,7 @@ use pleat_core::summary::{SummaryFailure, budget};
 use pleat_core::{Digest, Usage};
 
 use super::edits::Rebuild;
-use super::{Context, State};
+use super::{Context, State, inheritance};
 use crate::Error;
 use crate::engine::narrator::{EarlierAttempts, NarrativeJob, NarrativeScope, Progress, Writer};
 use crate::log::InForce;
@@ -169,6 +169,7 @@ fn begin_ahead(context: &Context<'_>, state: &mut State, focus: Option<&str>) ->
         return Ok(Readiness::OverBudget);
     }
     state.branch.narrative = Some(job.id());
+    inheritance::read_ahead(context, state)?;
     Ok(Readiness::Wait(SkipReason::NarrativePending, Some(job)))
 }
 

@@ -2,7 +2,8 @@
 //!
 //! This is a cache and nothing else: every use compares bytes or hashes first, and a miss only costs time.
 
-use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use memchr::memmem;
@@ -34,6 +35,8 @@ pub(crate) struct Recent(Mutex<Held>);
 #[derive(Default)]
 struct Held {
     newest_first: VecDeque<Arc<Remembered>>,
+    /// How many of them have each envelope, by its address. An agent's conversations share one, which counts once.
+    envelopes: HashMap<usize, usize>,
     bytes: usize,
 }
 
@@ -45,6 +48,7 @@ pub(super) struct Remembered {
     pub(super) outcome: Outcome,
     /// The offset from the first item, and the index, of an item near the end that should come again.
     landmark: (usize, usize),
+    /// Its size without its envelope.
     bytes: usize,
 }
 
@@ -116,8 +120,7 @@ impl Recent {
         while let Some(place) = held.newest_first.iter().position(is_superseded) {
             gone.extend(held.take(place));
         }
-        held.bytes += latest.bytes;
-        held.newest_first.push_front(Arc::new(latest));
+        held.add(latest);
         while let count @ 2.. = held.newest_first.len()
             && (held.bytes > MOST_BYTES || count > MOST_REQUESTS)
         {
@@ -129,8 +132,26 @@ impl Recent {
 }
 
 impl Held {
+    fn add(&mut self, latest: Remembered) {
+        let envelope = latest.request.envelope().json().raw();
+        let users = self.envelopes.entry(envelope.as_ptr().addr()).or_default();
+        *users += 1;
+        self.bytes += latest.bytes + if *users == 1 { envelope.len() } else { 0 };
+        self.newest_first.push_front(Arc::new(latest));
+    }
+
     fn take(&mut self, place: usize) -> Option<Arc<Remembered>> {
-        self.newest_first.remove(place).inspect(|gone| self.bytes -= gone.bytes)
+        let gone = self.newest_first.remove(place)?;
+        let envelope = gone.request.envelope().json().raw();
+        self.bytes -= gone.bytes;
+        if let Entry::Occupied(mut users) = self.envelopes.entry(envelope.as_ptr().addr()) {
+            *users.get_mut() -= 1;
+            if *users.get() == 0 {
+                users.remove();
+                self.bytes -= envelope.len();
+            }
+        }
+        Some(gone)
     }
 }
 
@@ -148,8 +169,7 @@ impl Remembered {
             .chain(overlay.fold.iter().map(|fold| &fold.checkpoint));
         let size = |item: &Item| item.raw().len() + ITEM_OVERHEAD;
         let edited = outcome.edited.iter().flat_map(|history| history.earlier_forms());
-        let bytes = items.iter().chain(decided).chain(edited).map(size).sum::<usize>()
-            + request.envelope().json().raw().len();
+        let bytes = items.iter().chain(decided).chain(edited).map(size).sum();
         Self { root, request: request.clone(), links, outcome, landmark: (offset, index), bytes }
     }
 
@@ -194,4 +214,28 @@ fn settled(items: &[Item]) -> usize {
     let newest = items.len().saturating_sub(2);
     let recent = items.len().saturating_sub(UNSETTLED_ITEMS)..newest;
     { recent }.find(|index| items[*index].has_mark()).unwrap_or(newest).saturating_sub(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use pleat_core::Dialect;
+
+    use super::*;
+
+    #[test]
+    fn an_envelope_that_requests_share_counts_once_and_until_the_last_is_gone() {
+        let body =
+            format!(r#"{{"system":"{}","messages":[{{"role":"user"}}]}}"#, "x".repeat(MOST_BYTES / 16));
+        let (request, recent) = (Request::parse(Dialect::Chat, body.as_bytes()).unwrap(), Recent::default());
+        let root = Digest::of(b"root");
+        for attempt in 0..40 {
+            let outcome =
+                Outcome { send: Some((root, attempt)), base: None, in_force: Arc::default(), edited: None };
+            recent.remember(Remembered::new(root, &request, vec![root], outcome), None);
+        }
+        assert!(recent.of_send((root, 0)).is_some());
+        assert!(recent.0.lock().bytes > MOST_BYTES / 16);
+        recent.forget(&root);
+        assert_eq!(recent.0.lock().bytes, 0);
+    }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{DoesNotFit, Scene, Shrunk, cap, repair, squeeze, unchanged};
-use crate::checkpoint::{Layout, Ledger, Retired};
+use super::{DoesNotFit, RetiringSpan, Scene, Shrunk, cap, repair, squeeze, unchanged};
+use crate::checkpoint::{Layout, Ledger};
 use crate::dialect::{edit, marks, standing};
 use crate::history::chain::Chain;
 use crate::history::item::Item;
@@ -34,6 +34,7 @@ pub struct PlannedFold<'a> {
     first_item: FirstItem,
     attachments: Vec<Attachment>,
     briefed: Option<usize>,
+    read_ahead_to: usize,
 }
 
 /// What a fold goes on from.
@@ -41,6 +42,8 @@ pub struct PlannedFold<'a> {
 pub struct Inheritance {
     /// All that was folded before.
     pub ledger: Ledger,
+    /// The position up to which the ledger also has the items that are about to be folded, if that is past the last cut.
+    pub read_ahead_to: usize,
     /// What the chain's first item is.
     pub first_item: FirstItem,
     /// Texts that are pinned once the item that they came with is folded.
@@ -96,7 +99,7 @@ impl<'a> PlannedFold<'a> {
         inherited: Inheritance,
         cut: Cut,
     ) -> Result<Self, DoesNotFit> {
-        let Inheritance { ledger, first_item, attachments, briefed } = inherited;
+        let Inheritance { ledger, read_ahead_to, first_item, attachments, briefed } = inherited;
         let scene = scene.rewritten();
         let mut planned = Self {
             scene,
@@ -111,6 +114,7 @@ impl<'a> PlannedFold<'a> {
             first_item,
             attachments,
             briefed,
+            read_ahead_to,
         };
         planned.pin(scene.pins.range(..planned.cut).copied());
         planned.retire(cut);
@@ -191,41 +195,19 @@ impl<'a> PlannedFold<'a> {
     /// Moves the cut forward, and enters the items that it passes in the ledger.
     pub(super) fn retire(&mut self, cut: Cut) {
         let (scene, span) = (self.scene, self.cut..cut.position().max(self.cut));
-        let (items, overlay) = (scene.chain.items(), &self.shrunk.overlay);
-        let first_reply = items.iter().position(|item| item.role() == Role::Assistant).unwrap_or(items.len());
-        let subject = |position: usize| standing::subject(items, position, first_reply);
-        // An item that crosses the fold stays in view, so the ledger need not repeat it.
-        let retired = span.clone().filter(|position| subject(*position).is_none()).flat_map(|position| {
-            let handle = scene.chain.handle(position);
-            let own = self.first_item.news(scene.chain, position).map(|quoted| {
-                let differs = |sent: &&Item| {
-                    sent.role() == Role::User
-                        && sent.id() != quoted.id()
-                        && !self.first_item.is_checkpoint_at(position)
-                        && self.briefed != Some(position)
-                };
-                let sent = overlay.shown(scene.chain, position).first().filter(differs).map(Item::message);
-                Retired {
-                    message: quoted.message(),
-                    sent,
-                    tool_events: quoted.tool_events(),
-                    handle: handle.clone(),
-                }
-            });
-            let inserted = scene.chain.inserted(position).map(Item::message);
-            own.into_iter().chain(inserted.map(move |message| Retired {
-                message,
-                sent: None,
-                tool_events: Vec::new(),
-                handle: handle.clone(),
-            }))
-        });
-        Arc::make_mut(&mut self.ledger).absorb(retired, scene.shapes, scene.speakers);
+        let unread = span.start.max(self.read_ahead_to)..span.end;
+        RetiringSpan::of(&scene, &self.shrunk.overlay, &self.first_item, self.briefed, unread).enter_in(
+            Arc::make_mut(&mut self.ledger),
+            scene.shapes,
+            scene.speakers,
+        );
         self.pin(span.clone().filter(|position| scene.is_pinned(*position)));
         for attachment in self.attachments.iter().filter(|attachment| span.contains(&attachment.position)) {
             Arc::make_mut(&mut self.ledger).pin(&attachment.label, &attachment.label, &attachment.text);
         }
 
+        let first_reply = scene.first_reply();
+        let subject = |position: usize| standing::subject(scene.chain.items(), position, first_reply);
         for position in span.clone().filter(|position| !scene.chain.sent(*position).is_empty()) {
             let shown = self.shrunk.overlay.shown(scene.chain, position).iter();
             let later: Vec<_> = shown.flat_map(|item| standing::carried(item, subject(position))).collect();

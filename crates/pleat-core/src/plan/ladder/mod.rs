@@ -10,6 +10,7 @@ mod fold;
 mod outcome;
 mod prune;
 mod repair;
+mod retiring;
 mod scene;
 mod squeeze;
 mod tail;
@@ -19,6 +20,7 @@ pub use self::edited::follow_edits;
 pub use self::fold::{Attachment, FirstItem, Inheritance, PlannedFold};
 pub use self::outcome::{DoesNotFit, FoldReason, Rung, Shrunk, Strategy};
 pub use self::repair::{answer_open_calls, remove_thinking};
+pub use self::retiring::RetiringSpan;
 pub use self::scene::Scene;
 use crate::history::overlay::Overlay;
 use crate::plan::cut::Cut;
@@ -135,6 +137,11 @@ pub fn plan(scene: &Scene<'_>, overlay: &Overlay, circumstances: &Circumstances)
         Some(cut) => Step::Fold(reason, cut),
         None => Step::Leave { reason: SkipReason::NothingToFold, fold_is_near: false },
     })
+}
+
+/// Where a fold would cut now. One that comes a few calls later cuts there, or further on.
+pub fn present_cut(scene: &Scene<'_>, overlay: &Overlay) -> Option<Cut> {
+    tail::choose(scene, overlay, FoldReason::Price, None)
 }
 
 fn reason_to_shrink(

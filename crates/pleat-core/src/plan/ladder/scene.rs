@@ -108,6 +108,11 @@ impl Scene<'_> {
         self.binds_thinking && self.needs_its_thinking()
     }
 
+    /// The position of the model's first item, or the end.
+    pub(super) fn first_reply(&self) -> usize {
+        self.chain.items().iter().position(|item| item.role() == Role::Assistant).unwrap_or(self.chain.len())
+    }
+
     /// The position after the model's latest item. No provider has seen what follows it.
     pub(super) fn after_last_reply(&self) -> usize {
         self.chain.items().iter().rposition(|item| item.role() == Role::Assistant).map_or(0, |last| last + 1)

@@ -40,7 +40,7 @@ pub(super) const SECTIONS: &[Section] = &[
     Section {
         write: dialogue::write,
         author: Author::Code,
-        allowance: Allowance::Remainder { worth: 50, share: 0.65, at_least: room_for_rules },
+        allowance: Allowance::Remainder { worth: 50, share: 0.67, at_least: room_for_rules },
         longest_omissions: &["9999 user messages", "9999 statements", "parts of long messages"],
     },
     Section {
@@ -65,13 +65,13 @@ pub(super) const SECTIONS: &[Section] = &[
     Section {
         write: working_state::write,
         author: Author::Code,
-        allowance: Allowance::Share { worth: 10, share: 0.08, at_least: |_| Tokens(350) },
+        allowance: Allowance::Share { worth: 10, share: 0.1, at_least: |_| Tokens(350) },
         longest_omissions: &["999 files", "999 calls"],
     },
     Section {
         write: names::write,
         author: Author::Code,
-        allowance: Allowance::Last { share: 0.35, at_least: Tokens(200), at_most: names::full_size },
+        allowance: Allowance::Last { share: 0.42, at_least: Tokens(200), at_most: names::full_size },
         longest_omissions: &["99999 names"],
     },
     Section {

@@ -19,7 +19,7 @@ use crate::checkpoint::write::page::Room;
 use crate::units::Tokens;
 
 /// A piece of less worth gets only room that no other section wants.
-const LEAST_WORTH: f64 = 0.45;
+const LEAST_WORTH: f64 = 0.4;
 /// How much of the room people's long messages may take before the statements have had theirs.
 const SHARE_OF_LONG_MESSAGES: f64 = 0.55;
 const BYTES_PER_TOKEN: u64 = 4;
