@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use pleat_context::{Dialect, EventKind, FoldReason, PrepareOptions, SkipReason, Strategy, SummaryFailure};
+use pleat_testkit::Transcript;
 
-use crate::support::{DIALECTS, Narrator, Rig, TASK, opening, story, work};
+use crate::support::{DIALECTS, Narrator, Rig, Sent, TASK, opening, story, work};
 
 const LONG_ENOUGH: Duration = Duration::from_secs(60);
 
@@ -203,4 +204,33 @@ fn the_agents_model_catches_up_at_the_call_after_a_cold_fold_and_through_the_cac
     let [summary] = &rig.provider.summary_requests()[..] else { panic!("not one request for a narrative") };
     assert!(summary.extends(&first));
     assert_eq!(second.report.fold.unwrap().strategy, Strategy::Narrative);
+}
+
+/// The checkpoint of a fold whose narrative was begun ahead. `meanwhile` runs between the two.
+fn folded_after_reading_ahead(meanwhile: impl FnOnce(&mut Background, &mut Transcript)) -> Sent {
+    let (mut background, mut chat) = (Background::new(""), opening(Dialect::Chat));
+    chat.assistant("Noted.").user("Never touch the blue_ledger file.");
+    let is_near = |_: &usize| background.rig.send(work(&mut chat, 1, 300)).report.tokens_after.0 > 12_000;
+    (0..99).find(is_near).unwrap();
+    background.let_it_finish();
+    // An edit outdates the narrative, and the next one must not wait for the test.
+    background.release.send(()).unwrap();
+    meanwhile(&mut background, &mut chat);
+    background.rig.work_until_folded(&mut chat, 300)
+}
+
+#[test]
+fn a_ledger_that_was_read_ahead_gives_the_checkpoint_that_a_restarted_engine_writes() {
+    let ahead = folded_after_reading_ahead(|_, _| {});
+    let restarted = folded_after_reading_ahead(|background, _| background.rig.restart());
+    assert!(ahead.shows("blue_ledger"));
+    assert_eq!(ahead.body, restarted.body);
+}
+
+#[test]
+fn a_ledger_that_was_read_ahead_is_dropped_if_the_client_edits_what_it_read() {
+    let folded = folded_after_reading_ahead(|_, chat| {
+        *chat = chat.with_items(|items| items[3]["content"] = "Never touch the green_ledger file.".into());
+    });
+    assert!(folded.shows("green_ledger") && !folded.shows("blue_ledger"));
 }

@@ -12,6 +12,7 @@ use crate::text::clip;
 use crate::text::pattern::pattern;
 
 const TITLE_CHARS: usize = 80;
+const FOLDER_CHARS: usize = 1_000;
 /// A client has said where it works within this many items of the start.
 const OPENING_ITEMS: usize = 8;
 
@@ -30,7 +31,7 @@ static FOLDER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?m)(?:<cwd>|^[ \t-]*(?:Primary w|Current [wW]|W)orking [dD]irectory: |",
         r"^I'm currently working in the directory: |\*\*Workspace Directories:\*\*\s+- )",
-        r"((?:/|[A-Za-z]:[\\/]|\\\\)[^\r\n<]{0,1000})"
+        r"((?:/|[A-Za-z]:[\\/]|\\\\)[^\r\n<]*)"
     ))
 });
 
@@ -53,7 +54,8 @@ impl Introduction {
 
         let opening = chain.iter().take(OPENING_ITEMS).take_while(|item| item.role() != Role::Assistant);
         texts.extend(opening.map(text));
-        let folder = texts.iter().find_map(|text| Some(FOLDER.captures(text)?[1].trim_end().to_owned()));
+        let folder = texts.iter().find_map(|text| FOLDER.captures(text)?.get(1));
+        let folder = folder.map(|found| found.as_str().trim_end().chars().take(FOLDER_CHARS).collect());
         Self { client, folder }
     }
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rusqlite::Connection;
 
+use super::checkpointer::{Checkpointer, checkpoint};
 use super::file::sibling;
 use super::reserve::{RESERVE_BYTES, Reserve};
 use super::{failed, full, pragma};
@@ -19,6 +20,8 @@ use crate::sql::Guarantee;
 
 /// How far the file may lag behind the log. The rest of the reserve is for the log's index.
 const LONGEST_LAG: u64 = RESERVE_BYTES / 4 * 3;
+/// Beyond this lag the file catches up in the background, so that a commit seldom has to wait for that.
+const USUAL_LAG: u64 = LONGEST_LAG / 3;
 /// A store stops growing this far from the end of the disk, so that the log has room to reuse free pages.
 const LOG_ROOM: u64 = 512 << 10;
 /// A disk with less than this takes no write.
@@ -34,6 +37,7 @@ pub(super) struct Disk {
     pub(super) path: PathBuf,
     pub(super) reserve: Reserve,
     log: PathBuf,
+    checkpointer: Checkpointer,
     /// The room that proved too little for a write, until there has been more.
     too_little: Mutex<Option<u64>>,
 }
@@ -54,6 +58,7 @@ impl Disk {
             reserve: Reserve::of(&target),
             log: sibling(&target, "-wal"),
             path,
+            checkpointer: Checkpointer::default(),
             too_little: Mutex::default(),
         }
     }
@@ -81,7 +86,12 @@ impl Disk {
         if space.available < AMPLE_ROOM && length(&self.log).is_some_and(|log| log > space.available) {
             _ = try_to_empty_log(connection);
         } else if space.lag > LONGEST_LAG {
-            _ = connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()));
+            self.checkpointer.wait();
+            if self.lag(connection).is_ok_and(|lag| lag > LONGEST_LAG) {
+                checkpoint(connection);
+            }
+        } else if space.lag > USUAL_LAG && space.available >= AMPLE_ROOM {
+            self.checkpointer.begin(&self.path);
         }
     }
 

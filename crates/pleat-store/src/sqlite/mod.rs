@@ -1,5 +1,6 @@
 //! The SQLite backend: one connection that writes, and as many that read as there are readers.
 
+mod checkpointer;
 mod disk;
 mod file;
 mod queue;

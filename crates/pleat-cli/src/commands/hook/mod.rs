@@ -13,7 +13,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pleat_context::archive::ToolSpec;
+use pleat_context::archive::{Archive, Asker, ToolSpec};
 use pleat_context::internal::{HeldHistory, Item, Replacement, model_facts, usage_of};
 use pleat_context::{Config, Dialect, Engine, EngineBuilder, PrepareOptions, Timestamp};
 use serde::de::DeserializeOwned;
@@ -175,8 +175,19 @@ impl<H: History> Hook<H> {
     }
 
     fn call_tool(&self, name: &str, input: Value) -> Result<String> {
-        let result = self.engine.archive().run_tool(name, &input.to_string());
+        let result = self.models_archive().run_tool(name, &input.to_string());
         result.ok_or_else(|| CliError::bad_input(format!("there is no tool called {name:?}")))
+    }
+
+    /// The archive as this thread's model recalls from it.
+    fn models_archive(&self) -> Archive {
+        self.engine.archive().asked_by(Asker::Session(self.own_session()))
+    }
+
+    /// A subagent has a session of its own, below that of its parent.
+    fn own_session(&self) -> String {
+        let Thread { session, agent, .. } = &self.thread;
+        agent.as_ref().map_or_else(|| session.clone(), |agent| format!("{session}/{agent}"))
     }
 
     /// The status line of the session's main conversation; empty before its first call.
@@ -203,11 +214,8 @@ impl<H: History> Hook<H> {
         }
         // What is learned of a model's counts here includes a guess at the head, and must not reach the proxy.
         let options = PrepareOptions::new().dialect(Dialect::Messages).scope("plugin").upstream(H::CLIENT);
-        let options = options.model(model).client(H::CLIENT).project(folder);
-        let options = match agent {
-            Some(agent) => options.session(&format!("{session}/{agent}")).subagent_of(session),
-            None => options.session(session),
-        };
+        let options = options.model(model).client(H::CLIENT).project(folder).session(&self.own_session());
+        let options = if agent.is_some() { options.subagent_of(session) } else { options };
         Ok(HeldHistory::new(&self.engine, body.to_string().as_bytes(), options)?)
     }
 
@@ -221,7 +229,7 @@ impl<H: History> Hook<H> {
     }
 
     fn tools(&self, prefix: &str) -> impl Iterator<Item = ToolSpec> {
-        self.engine.archive().recall_tools().specs().into_iter().map(move |mut tool| {
+        self.models_archive().recall_tools().specs().into_iter().map(move |mut tool| {
             tool.name = tool.name.replacen("pleat_", prefix, 1);
             tool
         })

@@ -124,6 +124,14 @@ impl Client {
 }
 
 #[test]
+fn a_search_needs_no_handle() {
+    let mut client = Client::new();
+    client.step_through_a_fold(&mut (0..));
+    let found = client.answer(json!({"event": "tool", "name": "pleat_search", "input": {"query": "zq1x"}}));
+    assert!(found.as_str().unwrap().contains(&client.handle_of("zq1x")), "{found}");
+}
+
+#[test]
 fn one_conversation_goes_from_fold_to_fold_with_its_rule_its_pins_and_its_originals() {
     let (mut client, mut steps) = (Client::new(), 0..);
     client.step_through_a_fold(&mut steps);
