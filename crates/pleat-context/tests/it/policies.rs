@@ -74,6 +74,16 @@ fn a_small_conversation_is_left_alone_however_long_it_runs_or_rests() {
 }
 
 #[test]
+fn once_folded_a_conversation_of_that_size_is_folded_again_on_a_cold_cache() {
+    let rig = priced("balanced");
+    let mut chat = running(&rig, 80);
+    let (_, _, folded_to) = next_fold(&rig, &mut chat, 20).unwrap();
+    rig.send(work(&mut chat, (44_000 - folded_to.0 as usize) / 2_000, 2_000));
+    rig.wait(24 * 3_600);
+    assert_eq!(next_fold(&rig, &mut chat, 1).unwrap().1, FoldReason::ColdCache);
+}
+
+#[test]
 fn a_cold_cache_brings_the_fold_forward_unless_the_client_asked_to_keep_it_longer() {
     for (retention, reason) in [(None, Some(FoldReason::ColdCache)), (Some("24h"), None)] {
         let rig = priced("balanced");

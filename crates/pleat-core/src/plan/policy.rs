@@ -41,6 +41,8 @@ struct Parameters {
     patience: f64,
     /// A conversation with less than this to fold away is still small.
     least_saving: Tokens,
+    /// The same on a cold cache, for one that has never been folded and so still has all its history in view.
+    least_first_saving_when_cold: Tokens,
     /// What its folds keep.
     depth: Depth,
 }
@@ -78,11 +80,13 @@ impl Policy {
             Self::Balanced => Some(Parameters {
                 patience: 2.0,
                 least_saving: Tokens(38_000),
+                least_first_saving_when_cold: Tokens(25_000),
                 depth: Depth { largest_target: Tokens(24_000), tail_share: 0.2 },
             }),
             Self::Thrifty => Some(Parameters {
                 patience: 1.0,
                 least_saving: Tokens(15_000),
+                least_first_saving_when_cold: Tokens(15_000),
                 depth: Depth { largest_target: Tokens(14_000), tail_share: 0.1 },
             }),
         }
@@ -155,11 +159,14 @@ impl Account {
         policy: Policy,
         budget: &Budget,
         size: Tokens,
+        was_folded: bool,
         in_use: impl FnOnce() -> Tokens,
     ) -> Advice {
         let Some(parameters) = policy.parameters() else { return Advice::Wait };
         let saving = size - budget.head - budget.target;
-        if self.cache_is_cold && saving >= LEAST_SAVING_WHEN_COLD {
+        let least_when_cold =
+            if was_folded { LEAST_SAVING_WHEN_COLD } else { parameters.least_first_saving_when_cold };
+        if self.cache_is_cold && saving >= least_when_cold {
             return Advice::Cold;
         } else if saving + budget.notice() < parameters.least_saving {
             return Advice::Wait;

@@ -187,8 +187,9 @@ fn fold_is_near(scene: &Scene<'_>, overlay: &Overlay, given: &Circumstances) -> 
 }
 
 fn advice(scene: &Scene<'_>, overlay: &Overlay, given: &Circumstances) -> Option<Advice> {
-    let in_use = || tail::in_use_before(scene, overlay);
-    Some(given.account?.advice(scene.settings.policy, &scene.budget, scene.size(overlay).tokens, in_use))
+    let account = given.account?;
+    let (size, in_use) = (scene.size(overlay).tokens, || tail::in_use_before(scene, overlay));
+    Some(account.advice(scene.settings.policy, &scene.budget, size, given.folded_at.is_some(), in_use))
 }
 
 /// The first two rungs, if they get the view under the trigger. Both cost a cache break as a fold does, so

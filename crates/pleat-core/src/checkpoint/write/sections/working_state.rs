@@ -29,15 +29,15 @@ pub(super) fn write(inputs: &SectionInputs<'_>, room: &mut Room<'_>) -> SectionT
         let habits: Vec<_> =
             ledger.habits.recurring(ledger.now).map(|(line, worth)| (line.to_owned(), worth)).collect();
         let changed = within_share(room, 0.45, |room| {
-            add_files(&mut section, room, "Files changed", &changed, inputs.directory)
+            add_changed_files(&mut section, room, &changed, inputs.directory)
         });
         within_share(room, 0.25, |room| section.add_list(room, "Lines that recur in your calls:", &habits));
         let calls = within_share(room, 0.7, |room| {
             section.add_list(room, "Commands and look-ups, newest first:", &calls)
         });
-        let read = within_share(room, 0.9, |room| {
-            add_files(&mut section, room, "Files only read", &read, inputs.directory)
-        });
+        let read = file_lines(&read, inputs.directory);
+        let read =
+            within_share(room, 0.9, |room| section.add_list(room, "Files only read, newest first:", &read));
         if let Some(tools) = tools_used(&ledger.calls).filter(|page| room.take(page)) {
             section.add(&tools);
         }
@@ -53,30 +53,20 @@ fn within_share(room: &mut Room<'_>, share: f64, add: impl FnOnce(&mut Room<'_>)
 }
 
 /// Lists `files` one to a line, or by directory if more of them fit that way. Returns how many did not fit.
-fn add_files(
+fn add_changed_files(
     section: &mut SectionText,
     room: &mut Room<'_>,
-    title: &str,
     files: &[&File],
     directory: CommonDirectory<'_>,
 ) -> usize {
-    let note = |file: &File| if file.is_deleted { " (deleted)" } else { "" };
-    let paths: Vec<_> = files.iter().map(|file| (directory.shorten(&file.path) + note(file), 0)).collect();
     let (mut plain, mut after_plain) = (SectionText::default(), *room);
-    let not_in_plain = plain.add_list(&mut after_plain, &format!("{title}, newest first:"), &paths);
+    let not_in_plain =
+        plain.add_list(&mut after_plain, "Files changed, newest first:", &file_lines(files, directory));
 
-    let title = Page::of_line(&format!("{title}, by directory, newest first:"));
+    let title = Page::of_line("Files changed, by directory, newest first:");
     let (mut grouped, mut after_grouped) = (SectionText::default(), *room);
     if not_in_plain > 0 && after_grouped.take(&title) {
-        let entry = |file: &File| match split_path(&file.path).1 {
-            name if name.contains(' ') => format!("\"{name}\"{}", note(file)),
-            name => format!("{name}{}", note(file)),
-        };
-        let entries: Vec<_> = files.iter().map(|file| (split_path(&file.path).0, entry(file))).collect();
-        let entries = entries.iter().map(|(parent, entry)| (*parent, entry.as_str()));
-        let heading =
-            |parent: &str| if parent.is_empty() { "./".to_owned() } else { directory.shorten(parent) };
-        let not_in_grouped = grouped.add_groups(&mut after_grouped, entries, heading);
+        let not_in_grouped = add_by_directory(&mut grouped, &mut after_grouped, files, directory);
         if not_in_grouped < not_in_plain {
             *room = after_grouped;
             section.add(&title.then(&grouped.page));
@@ -86,6 +76,29 @@ fn add_files(
     *room = after_plain;
     section.add(&plain.page);
     not_in_plain
+}
+
+fn add_by_directory(
+    section: &mut SectionText,
+    room: &mut Room<'_>,
+    files: &[&File],
+    directory: CommonDirectory<'_>,
+) -> usize {
+    let entry = |file: &File| match split_path(&file.path).1 {
+        name if name.contains(' ') => format!("\"{name}\"{}", deletion_note(file)),
+        name => format!("{name}{}", deletion_note(file)),
+    };
+    let entries: Vec<_> = files.iter().map(|file| (split_path(&file.path).0, entry(file))).collect();
+    let heading = |parent: &str| if parent.is_empty() { "./".to_owned() } else { directory.shorten(parent) };
+    section.add_groups(room, entries.iter().map(|(parent, entry)| (*parent, entry.as_str())), heading)
+}
+
+fn file_lines(files: &[&File], directory: CommonDirectory<'_>) -> Vec<(String, u64)> {
+    files.iter().map(|file| (directory.shorten(&file.path) + deletion_note(file), 0)).collect()
+}
+
+fn deletion_note(file: &File) -> &'static str {
+    if file.is_deleted { " (deleted)" } else { "" }
 }
 
 fn tools_used(calls: &Calls) -> Option<Page> {
