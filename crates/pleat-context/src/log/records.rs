@@ -307,9 +307,9 @@ pub(crate) struct Branch {
     /// The narrative of the last fold, if that could not wait for it. The next fold goes on from it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) late_narrative: Option<Digest>,
-    /// Whether that narrative is still to be begun, by the next request.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) owes_narrative: bool,
+    /// The id for that narrative, while it is left to the next request to begin it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) owed_narrative: Option<Digest>,
     /// The provider's latest report for this model.
     pub(crate) reading: Option<Reading>,
     /// Whether the view was rewritten after that report.

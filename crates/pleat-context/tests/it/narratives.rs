@@ -197,6 +197,7 @@ fn the_agents_model_catches_up_at_the_call_after_a_cold_fold_and_through_the_cac
         sent
     };
     let first = fold_after_a_pause(&mut chat);
+    rig.send(chat.clone().assistant("Done.").user("A question on the side."));
     rig.send(work(&mut chat, 1, 100));
     finished.recv_timeout(LONG_ENOUGH).unwrap();
     let second = fold_after_a_pause(&mut chat);

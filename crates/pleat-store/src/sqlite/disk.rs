@@ -36,8 +36,8 @@ pub(super) const LOG_TURN: Duration = Duration::from_millis(40);
 pub(super) struct Disk {
     pub(super) path: PathBuf,
     pub(super) reserve: Reserve,
+    pub(super) checkpointer: Checkpointer,
     log: PathBuf,
-    checkpointer: Checkpointer,
     /// The room that proved too little for a write, until there has been more.
     too_little: Mutex<Option<u64>>,
 }
@@ -84,6 +84,7 @@ impl Disk {
     pub(super) fn catch_up(&self, connection: &Connection, space: &Space) {
         // The commit stands either way, and the next one tries again.
         if space.available < AMPLE_ROOM && length(&self.log).is_some_and(|log| log > space.available) {
+            self.checkpointer.wait();
             _ = try_to_empty_log(connection);
         } else if space.lag > LONGEST_LAG {
             self.checkpointer.wait();

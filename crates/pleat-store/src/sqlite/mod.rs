@@ -20,7 +20,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, ffi, params_from_iter};
 use self::disk::Disk;
 use self::writer::Writer;
 use crate::sql::{Backend, Columns, Guarantee, Param, Row, Statement};
-use crate::{ConversationKey, Result, StoreError};
+use crate::{ConversationKey, PATIENCE, Result, StoreError};
 
 const MOST_IDLE_READERS: usize = 8;
 
@@ -73,7 +73,11 @@ impl SqliteStore {
     /// For a look-up by key. Each commit empties the readers' caches of pages, so the writer's connection is the fastest.
     fn with_warm_connection<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         match self.writer.connection_if_free() {
-            Some(connection) => work(&connection),
+            Some(connection) => {
+                // Each write sets this to what was left of its own patience.
+                connection.busy_timeout(PATIENCE).map_err(failed)?;
+                work(&connection)
+            }
             None => self.with_reader(work),
         }
     }

@@ -121,6 +121,7 @@ impl SqliteStore {
     /// Empties the write-ahead log, which holds earlier versions of the pages that a removal has cleared.
     fn empty_log(&self) -> Result<()> {
         let deadline = Instant::now() + PATIENCE;
+        self.disk.iter().for_each(|disk| disk.checkpointer.wait());
         while !try_to_empty_log(&self.writer.connection())? {
             if Instant::now() >= deadline {
                 return Err(StoreError::Backend(LOG_IN_USE.into()));

@@ -32,7 +32,7 @@ pub(super) fn follow(context: &Context<'_>, mut state: State) -> (State, Followe
     let taken_away = revisions.iter().find(|revision| revision.change.outdates_the_narrative());
     if taken_away.is_some() {
         // A narrative that is being written, and the views before the last fold, may have the old text.
-        (branch.narrative, branch.late_narrative) = (None, None);
+        (branch.narrative, branch.late_narrative, branch.owed_narrative) = (None, None, None);
         in_force.undo.iter_mut().for_each(|undo| undo.before = None);
     }
     let narrative = in_force.overlay.fold.as_ref().and_then(|fold| fold.narrative.as_ref());

@@ -2,6 +2,7 @@
 //!
 //! Loading that and reading the folded span into it is half of a fold's work. So while a narrative is written ahead of
 //! its fold, another thread does this too. A fold uses the result only if it would have read the same items itself.
+//! The ledger is then as two folds would have left it: one that is full may have dropped other entries than after one.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -32,8 +33,8 @@ pub(crate) struct ReadAhead(Mutex<LruCache<ConversationKey, PendingLedger>>);
 
 struct PendingLedger {
     cut: usize,
-    /// The stored ledger, and the span that is read into it.
-    sources: (Option<Digest>, Digest),
+    /// The conversation that has the stored ledger, the id of that, and the id of the span that is read into it.
+    sources: (ConversationKey, Option<Digest>, Digest),
     reader: JoinHandle<Result<LoadedLedger, Error>>,
 }
 
@@ -56,9 +57,10 @@ pub(super) fn for_fold(
     previous: &mut PreviousFold,
 ) -> Result<(Inheritance, Option<Unpacked>), Error> {
     let (engine, owner) = (context.input.engine, owner(context, state));
-    let pending = engine.shared.read_ahead.0.lock().pop(context.input.conversation).filter(|pending| {
+    let take = || engine.shared.read_ahead.0.lock().pop(context.input.conversation);
+    let pending = (!context.input.options.dry_run).then(take).flatten().filter(|pending| {
         let span = || span_up_to(context, state, overlay, previous, pending.cut);
-        pending.cut <= cut.position() && pending.sources == (previous.ledger, span().id())
+        pending.cut <= cut.position() && pending.sources == (owner.clone(), previous.ledger, span().id())
     });
     let read_ahead = pending.and_then(|pending| Some((pending.cut, pending.reader.join().ok()?.ok()?)));
     let (read_ahead_to, LoadedLedger { mut ledger, stored }) = match read_ahead {
@@ -83,7 +85,7 @@ pub(super) fn read_ahead(context: &Context<'_>, state: &State) -> Result<(), Err
     let Some(cut) = ladder::present_cut(&context.scene, overlay).map(Cut::position) else { return Ok(()) };
     let previous = PreviousFold::of(context, state, None)?;
     let span = span_up_to(context, state, overlay, &previous, cut);
-    let sources = (previous.ledger, span.id());
+    let sources = (owner(context, state).clone(), previous.ledger, span.id());
 
     let (engine, owner, head) =
         (context.input.engine.clone(), owner(context, state).clone(), Arc::clone(context.head));

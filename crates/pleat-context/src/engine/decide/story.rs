@@ -143,18 +143,18 @@ pub(super) fn due_narrative(
     if fold_is_near && state.branch.narrative.is_none() {
         let readiness = begin_ahead(context, state, None)?;
         return Ok(if let Readiness::Wait(_, job) = readiness { job } else { None });
-    } else if !state.branch.owes_narrative || context.repeats_base() {
+    }
+    let Some(id) = state.branch.owed_narrative.take_if(|_| !context.repeats_base()) else { return Ok(None) };
+    let scope = PreviousFold::of(context, state, None)?.extended(state.in_force.overlay.cut(), None);
+    let job = job_for(context, state, NarrativeScope { catches_up: true, ..scope });
+    let Some(job) = job.map(|job| job.with_id(id)) else { return Ok(None) };
+    if !pay_for(context, state, &job)? {
+        let conversation = &context.input.conversation.id;
+        tracing::warn!(conversation, "the last fold gets no narrative: {}", SummaryFailure::OverBudget);
         return Ok(None);
     }
-    state.branch.owes_narrative = false;
-    let scope = PreviousFold::of(context, state, None)?.extended(state.in_force.overlay.cut(), None);
-    match job_for(context, state, NarrativeScope { catches_up: true, ..scope }) {
-        Some(job) if pay_for(context, state, &job)? => {
-            state.branch.late_narrative = Some(job.id());
-            Ok(Some(job))
-        }
-        _ => Ok(None),
-    }
+    state.branch.late_narrative = Some(id);
+    Ok(Some(job))
 }
 
 /// Has a narrative begun in the background, if narratives are written so.
@@ -163,7 +163,7 @@ fn begin_ahead(context: &Context<'_>, state: &mut State, focus: Option<&str>) ->
         return Ok(Readiness::Ready);
     }
     let scope = PreviousFold::of(context, state, None)?.extended(context.scene.chain.len(), focus);
-    (state.branch.narrative, state.branch.owes_narrative) = (None, false);
+    (state.branch.narrative, state.branch.owed_narrative) = (None, None);
     let Some(job) = job_for(context, state, scope) else { return Ok(Readiness::Ready) };
     if !pay_for(context, state, &job)? {
         return Ok(Readiness::OverBudget);
@@ -194,9 +194,9 @@ pub(super) fn obtain(
     let is_paid_for = is_ordered || begun.is_some() || earlier.has_a_narrative();
     let comes_late = may_summarize && !may_wait && !is_paid_for;
     // By the next request the folded view is cached, and the agent's model can read it for a tenth of the price.
-    state.branch.owes_narrative =
-        comes_late && matches!(context.input.engine.writer(context.input.options), Some(Writer::Agent(_)));
-    if state.branch.owes_narrative {
+    let is_agent = matches!(context.input.engine.writer(context.input.options), Some(Writer::Agent(_)));
+    state.branch.owed_narrative = (comes_late && is_agent).then(|| job.id());
+    if state.branch.owed_narrative.is_some() {
         return Ok(unchanged(None));
     } else if may_summarize && !is_paid_for && !pay_for(context, state, &job)? {
         return Ok(unchanged(Some(SummaryFailure::OverBudget)));

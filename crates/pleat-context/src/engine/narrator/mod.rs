@@ -183,6 +183,11 @@ impl NarrativeJob {
         self.id
     }
 
+    /// This job under an id that every request which could begin it has inherited, so that only one does.
+    pub(crate) fn with_id(self, id: Digest) -> Self {
+        Self { id, ..self }
+    }
+
     /// About what it will cost, in uncached input tokens of the agent's model.
     pub(crate) fn estimated_cost(&self, agent: &ModelProfile) -> f64 {
         self.task.estimated_cost(&self.engine, agent)

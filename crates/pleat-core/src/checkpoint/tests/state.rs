@@ -227,4 +227,7 @@ fn names_stand_under_a_files_bare_name_unless_it_has_a_namesake() {
     assert_has(&format!("\n{section}"), "\nparser.rs: parse_header\n");
     assert_has(&section, "a/common.rs: first_one\n");
     assert_has(&section, "b/common.rs: other_one\n");
+
+    case.tail = exchange("Read", &[("file_path", "c/parser.rs")], "1\tfn main() {}").into();
+    assert_has(&case.section("names"), "a/parser.rs: parse_header\n");
 }

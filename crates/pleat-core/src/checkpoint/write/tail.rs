@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::common_directory::split_path;
 use crate::checkpoint::Layout;
 use crate::checkpoint::ledger::files::File;
 use crate::checkpoint::ledger::line_run::is_distinctive_line;
@@ -51,6 +52,12 @@ impl<'a> Tail<'a> {
         self.operations
             .iter()
             .any(|operation| matches!(operation, Operation::Write { path, .. } if file.is_at(path)))
+    }
+
+    /// Whether the tail uses another file with the same name as `file`.
+    pub(super) fn uses_a_namesake_of(&self, file: &File) -> bool {
+        let mut paths = self.operations.iter().filter_map(Operation::path);
+        paths.any(|path| split_path(path).1 == split_path(&file.path).1 && !file.is_at(path))
     }
 
     /// What the tail adds to [`File::interest`].

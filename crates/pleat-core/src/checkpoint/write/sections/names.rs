@@ -30,15 +30,20 @@ pub(super) fn write(inputs: &SectionInputs<'_>, room: &mut Room<'_>) -> SectionT
     })
 }
 
-/// A path can take more room than its names. A file that is named elsewhere, and has no namesake, goes without.
+/// A path can take more room than its names. A file that another section places, and that has no namesake, goes without.
 fn heading(inputs: &SectionInputs<'_>, in_view: &HashSet<&str>, source: &str) -> String {
-    let (_, name) = split_path(source);
+    let ((parent, name), path) = (split_path(source), inputs.directory.shorten(source));
     let namesakes = || inputs.ledger.files.newest_first().filter(|file| split_path(&file.path).1 == name);
-    if in_view.contains(name) && namesakes().map(|file| &file.path).eq([source]) {
-        name.to_owned()
-    } else {
-        inputs.directory.shorten(source)
-    }
+    let is_unique = || {
+        namesakes().map(|file| &file.path).eq([source])
+            && !namesakes().any(|file| inputs.tail.uses_a_namesake_of(file))
+    };
+    let is_placed = || {
+        let group = format!("\n{}:", inputs.directory.shorten(parent));
+        let mut texts = inputs.written.iter().map(|section| section.page.content());
+        texts.any(|text| text.contains(&path) || text.contains(&group))
+    };
+    if in_view.contains(name) && is_unique() && is_placed() { name.to_owned() } else { path }
 }
 
 struct RankedName<'a> {
