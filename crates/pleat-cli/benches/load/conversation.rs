@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use pleat_testkit::{code, json, log, prose};
 
-/// With this many turns of about 2 KB after a head of 200 KB, the mean request is about 360 KB.
+/// With this many turns of about 2 KB after a head of 200 KB, the mean request is about 370 KB.
 pub(crate) const TURNS: usize = 170;
 /// A coding agent's head has 40,000 tokens: its system prompt, and its tools.
 const SYSTEM_TOKENS: u64 = 16_000;
