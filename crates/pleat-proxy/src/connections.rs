@@ -1,6 +1,7 @@
 //! Accepts connections, drops those of clients that stall, and drains the rest at shutdown.
 
 use std::io::{self, IoSlice};
+use std::net::SocketAddr;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -12,7 +13,7 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{Sleep, sleep, timeout};
 
@@ -21,6 +22,31 @@ use crate::routes;
 
 /// A connection keeps its buffer while it is idle, and there may be thousands. This also bounds a request's head.
 const BUFFER_BYTES: usize = 64 * 1024;
+/// How much the system may take in from a client on this machine before the proxy has read it. It is a limit, and
+/// takes no memory until it is used.
+const LOCAL_RECEIVE_BYTES: u32 = 4 * 1024 * 1024;
+
+/// A listener on `address`, and the address that it got.
+pub(crate) fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
+    let socket = socket_for(address)?;
+    socket.bind(address)?;
+    let listener = socket.listen(1024)?;
+    let bound = listener.local_addr()?;
+    Ok((listener, bound))
+}
+
+fn socket_for(address: SocketAddr) -> io::Result<TcpSocket> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+    // A restart must not wait for the old connections to time out. On Windows this would share the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    // A new connection starts with a small window, in which a long history arrives in fits and starts. Over a network
+    // the window is left to the system, which may grow it further than it lets a program set it.
+    if address.ip().to_canonical().is_loopback() {
+        // Where this is refused, the usual size still works.
+        _ = socket.set_recv_buffer_size(LOCAL_RECEIVE_BYTES);
+    }
+    Ok(socket)
+}
 
 pub(crate) async fn serve(app: Arc<App>, mut listener: TcpListener) {
     let router = routes::router(&app);
@@ -121,5 +147,18 @@ impl AsyncWrite for WriteTimeoutSocket {
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         Pin::new(&mut self.socket).poll_shutdown(context)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_socket_for_this_machine_gets_a_larger_receive_buffer() {
+        let size = |address: &str| socket_for(address.parse().unwrap()).unwrap().recv_buffer_size().unwrap();
+        let usual = TcpSocket::new_v4().unwrap().recv_buffer_size().unwrap();
+        assert_eq!(size("0.0.0.0:0"), usual);
+        assert!(size("127.0.0.1:0") > usual.min(LOCAL_RECEIVE_BYTES - 1));
     }
 }

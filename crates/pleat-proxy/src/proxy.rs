@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use pleat_context::store::Store;
 use pleat_context::{Engine, EngineBuilder};
-use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
@@ -80,7 +79,7 @@ impl Proxy {
             .build()
             .map_err(StartError::Threads)?;
         let (listener, address) = runtime
-            .block_on(async { listen(wanted) })
+            .block_on(async { connections::listen(wanted) })
             .map_err(|source| StartError::Listen { address: wanted, source })?;
         runtime.spawn(connections::serve(Arc::clone(&app), listener));
         runtime.spawn(app.settings.retention.enforce(app.engine.archive()));
@@ -156,14 +155,4 @@ fn assemble(
         phase: watch::Sender::new(Phase::Serving),
         settings,
     })
-}
-
-fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
-    // A restart must not wait for the old connections to time out. On Windows this would share the port.
-    socket.set_reuseaddr(cfg!(unix))?;
-    socket.bind(address)?;
-    let listener = socket.listen(1024)?;
-    let bound = listener.local_addr()?;
-    Ok((listener, bound))
 }
