@@ -34,9 +34,11 @@ pub(crate) fn sentences(line: &str) -> impl Iterator<Item = &str> {
 
 /// Whether `text` is mostly words, unlike code, data and logs.
 pub(crate) fn is_prose(text: &str) -> bool {
-    let symbols =
-        text.bytes().filter(|byte| byte.is_ascii_digit() || b"{}[]<>=_/\\\":;|$#@".contains(byte)).count();
-    symbols * 7 <= text.len() && !text.trim_start().starts_with("//")
+    let is_symbol = |byte: &u8| {
+        matches!(byte, b'0'..=b'9' | b'{' | b'}' | b'[' | b']' | b'<' | b'>' | b'=' | b'_' | b'/' | b'\\')
+            || matches!(byte, b'"' | b':' | b';' | b'|' | b'$' | b'#' | b'@')
+    };
+    text.bytes().filter(is_symbol).count() * 7 <= text.len() && !text.trim_start().starts_with("//")
 }
 
 /// Where the paragraphs of `text` are. A block of fenced code is one paragraph, however long.

@@ -39,8 +39,3 @@ impl<'a> CommonDirectory<'a> {
         }
     }
 }
-
-/// The directory of `path`, with its last slash, and the rest.
-pub(super) fn split_path(path: &str) -> (&str, &str) {
-    path.split_at(path.rfind(['/', '\\']).map_or(0, |slash| slash + 1))
-}

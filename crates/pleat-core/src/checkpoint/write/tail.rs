@@ -2,13 +2,13 @@
 
 use foldhash::HashSet;
 
-use super::common_directory::split_path;
 use crate::checkpoint::Layout;
 use crate::checkpoint::ledger::files::File;
 use crate::checkpoint::ledger::line_run::is_distinctive_line;
 use crate::checkpoint::read::tools::Operation;
 use crate::history::message::Part;
 use crate::history::written_call;
+use crate::text::path::file_name;
 
 pub(super) struct Tail<'a> {
     pub(super) texts: Vec<&'a str>,
@@ -57,7 +57,7 @@ impl<'a> Tail<'a> {
     /// Whether the tail uses another file with the same name as `file`.
     pub(super) fn uses_a_namesake_of(&self, file: &File) -> bool {
         let mut paths = self.operations.iter().filter_map(Operation::path);
-        paths.any(|path| split_path(path).1 == split_path(&file.path).1 && !file.is_at(path))
+        paths.any(|path| file_name(path) == file_name(&file.path) && !file.is_at(path))
     }
 
     /// What the tail adds to [`File::interest`].

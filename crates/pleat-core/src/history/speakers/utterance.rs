@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::table::{TOPICS, Topic};
 use super::{Row, Speaker};
+use crate::text::path::file_name;
 
 /// A note says what it is within this many bytes.
 const HEADING_BYTES: usize = 400;
@@ -61,14 +62,8 @@ impl<'a> Utterance<'a> {
         let between = |(start, end): &(&str, &str)| Some(heading.split_once(start)?.1.split_once(end)?.0);
         let marks =
             [(" name=\"", "\""), (" from=\"", "\""), ("_id=\"", "\""), ("<name>", "<"), ("<task-id>", "<")];
-        let folder = || {
-            heading
-                .strip_prefix("Base directory for this skill: ")?
-                .lines()
-                .next()?
-                .rsplit(['/', '\\'])
-                .next()
-        };
+        let folder =
+            || heading.strip_prefix("Base directory for this skill: ")?.lines().next().map(file_name);
         let stated = || folder().or_else(|| marks.iter().find_map(between));
         match self.speaker {
             Speaker::Person => self.given_name,

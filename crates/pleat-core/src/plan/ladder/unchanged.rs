@@ -10,6 +10,7 @@ use crate::history::item::{CallId, Item};
 use crate::history::message::{Call, Role};
 use crate::history::overlay::{EditKind, Overlay};
 use crate::text::clip::clip;
+use crate::text::path::file_name;
 
 /// Puts the file in place of each such notice at `positions`. Only the items from `cut` on are in view.
 pub(super) fn restore(scene: &Scene<'_>, overlay: &mut Overlay, cut: usize, positions: Range<usize>) {
@@ -50,9 +51,9 @@ fn hidden_result(
     call: &Call,
 ) -> Option<String> {
     let (chain, path) = (scene.chain, scene.shapes.file_read_by(call)?);
-    let file_name = path.rsplit(['/', '\\']).next().filter(|name| name.is_ascii()).unwrap_or_default();
+    let name = Some(file_name(&path)).filter(|name| name.is_ascii()).unwrap_or_default();
     let may_read_it =
-        |at: &usize| !chain.items()[*at].calls().is_empty() && chain.items()[*at].raw().contains(file_name);
+        |at: &usize| !chain.items()[*at].calls().is_empty() && chain.items()[*at].raw().contains(name);
     for called_at in (0..position).rev().filter(may_read_it) {
         let message = chain.items()[called_at].message();
         let is_the_same = |earlier: &&Call| {

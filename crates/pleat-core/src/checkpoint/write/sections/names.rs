@@ -1,12 +1,13 @@
 //! The index of names: those that are nowhere else in view, under the file or command that they came from.
 
 use foldhash::{HashMap, HashSet};
+use memchr::memmem;
 
 use super::{SectionInputs, SectionText};
 use crate::checkpoint::ledger::Ledger;
 use crate::checkpoint::read::names::find_names;
-use crate::checkpoint::write::common_directory::split_path;
 use crate::checkpoint::write::page::Room;
+use crate::text::path::{file_name, split_path};
 use crate::units::Tokens;
 
 const PREFACE: &str =
@@ -33,15 +34,15 @@ pub(super) fn write(inputs: &SectionInputs<'_>, room: &mut Room<'_>) -> SectionT
 /// A path can take more room than its names. A file that another section places, and that has no namesake, goes without.
 fn heading(inputs: &SectionInputs<'_>, in_view: &HashSet<&str>, source: &str) -> String {
     let ((parent, name), path) = (split_path(source), inputs.directory.shorten(source));
-    let namesakes = || inputs.ledger.files.newest_first().filter(|file| split_path(&file.path).1 == name);
+    let namesakes = || inputs.ledger.files.newest_first().filter(|file| file_name(&file.path) == name);
     let is_unique = || {
         namesakes().map(|file| &file.path).eq([source])
             && !namesakes().any(|file| inputs.tail.uses_a_namesake_of(file))
     };
     let is_placed = || {
         let group = format!("\n{}:", inputs.directory.shorten(parent));
-        let mut texts = inputs.written.iter().map(|section| section.page.content());
-        texts.any(|text| text.contains(&path) || text.contains(&group))
+        let mut texts = inputs.written.iter().map(|section| section.page.content().as_bytes());
+        texts.any(|text| [&path, &group].iter().any(|it| memmem::find(text, it.as_bytes()).is_some()))
     };
     if in_view.contains(name) && is_unique() && is_placed() { name.to_owned() } else { path }
 }

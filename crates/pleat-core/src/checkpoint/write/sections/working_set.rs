@@ -146,15 +146,15 @@ fn blocks<'a>(index: usize, file: &'a File, now: Step, tail: &Tail<'_>) -> Vec<C
 
 /// Whether most of `lines` only import something.
 fn is_imports(lines: &[FileLine]) -> bool {
-    let is_import = |line: &&str| {
+    let is_import = |line: &str| {
         let is_go_path = line.starts_with('"') && line.ends_with('"') && !line.contains(' ');
         is_go_path
             || ["import ", "use ", "from ", "#include ", "using ", "package "]
                 .iter()
                 .any(|word| line.starts_with(word))
     };
-    let texts = || lines.iter().map(|line| line.text.trim()).filter(|text| !text.is_empty());
-    2 * texts().filter(is_import).count() > texts().count()
+    let texts = lines.iter().map(|line| line.text.trim()).filter(|text| !text.is_empty());
+    texts.map(|text| if is_import(text) { 1 } else { -1 }).sum::<i32>() > 0
 }
 
 /// Cuts `lines` into blocks, after blank lines where there are any.
