@@ -72,7 +72,8 @@ pub(crate) trait Backend: Send + Sync {
         Ok(self.query(query, read)?.pop())
     }
 
-    /// Like [`Self::query_one`], for a small row that an index finds at once.
+    /// Like [`Self::query_one`], for a small row that an index finds at once. It may hold up a writer, so it is not for
+    /// items and documents, which can have megabytes.
     fn query_by_key<T>(
         &self,
         query: &Statement<'_>,

@@ -47,7 +47,7 @@ macro_rules! select_entries {
 
 pub(super) fn conversation(db: &impl Backend, key: &ConversationKey) -> Result<Option<ConversationRecord>> {
     let query = sql!(select_conversations!("WHERE tenant = ?1 AND name = ?2"), &key.tenant, &key.id);
-    db.query_one(&query, read_conversation)
+    db.query_by_key(&query, read_conversation)
 }
 
 pub(super) fn conversations(

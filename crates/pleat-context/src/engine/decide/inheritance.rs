@@ -80,10 +80,9 @@ pub(super) fn for_fold(
 }
 
 /// Begins to read what a fold would now enter in the ledger.
-pub(super) fn read_ahead(context: &Context<'_>, state: &State) -> Result<(), Error> {
+pub(super) fn read_ahead(context: &Context<'_>, state: &State, previous: PreviousFold) {
     let overlay = &state.in_force.overlay;
-    let Some(cut) = ladder::present_cut(&context.scene, overlay).map(Cut::position) else { return Ok(()) };
-    let previous = PreviousFold::of(context, state, None)?;
+    let Some(cut) = ladder::present_cut(&context.scene, overlay).map(Cut::position) else { return };
     let span = span_up_to(context, state, overlay, &previous, cut);
     let sources = (owner(context, state).clone(), previous.ledger, span.id());
 
@@ -98,7 +97,6 @@ pub(super) fn read_ahead(context: &Context<'_>, state: &State) -> Result<(), Err
         let pending = PendingLedger { cut, sources, reader };
         context.input.engine.shared.read_ahead.0.lock().put(context.input.conversation.clone(), pending);
     }
-    Ok(())
 }
 
 /// The ledger that `owner` has stored as `id`, or else the one that was `handed` over, or else an empty one.

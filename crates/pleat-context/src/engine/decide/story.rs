@@ -92,10 +92,10 @@ impl PreviousFold {
     }
 
     /// What the next narrative is to cover.
-    pub(super) fn extended(self, up_to: usize, focus: Option<&str>) -> NarrativeScope {
+    pub(super) fn extended(&self, up_to: usize, focus: Option<&str>) -> NarrativeScope {
         NarrativeScope {
-            previous: self.narrative,
-            first_item: self.first_item,
+            previous: self.narrative.clone(),
+            first_item: self.first_item.clone(),
             up_to,
             focus: focus.map(str::to_owned),
             catches_up: false,
@@ -162,14 +162,15 @@ fn begin_ahead(context: &Context<'_>, state: &mut State, focus: Option<&str>) ->
     if !context.input.engine.summarizes_in_background() || !state.branch.guards.may_summarize(context.now) {
         return Ok(Readiness::Ready);
     }
-    let scope = PreviousFold::of(context, state, None)?.extended(context.scene.chain.len(), focus);
+    let previous = PreviousFold::of(context, state, None)?;
+    let scope = previous.extended(context.scene.chain.len(), focus);
     (state.branch.narrative, state.branch.owed_narrative) = (None, None);
     let Some(job) = job_for(context, state, scope) else { return Ok(Readiness::Ready) };
     if !pay_for(context, state, &job)? {
         return Ok(Readiness::OverBudget);
     }
     state.branch.narrative = Some(job.id());
-    inheritance::read_ahead(context, state)?;
+    inheritance::read_ahead(context, state, previous);
     Ok(Readiness::Wait(SkipReason::NarrativePending, Some(job)))
 }
 
