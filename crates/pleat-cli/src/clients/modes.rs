@@ -48,7 +48,7 @@ impl ClientKind {
         Err(CliError::bad_input(format!(
             "with `{mode}`, {command} calls the model from another process, and `pleat run` ends with this one"
         ))
-        .help(format!("run `pleat install {command}`, and then start it without `pleat run`")))
+        .help(format!("run `pleat install {command}` on the machine where that process runs, and start it without `pleat run`")))
     }
 }
 
