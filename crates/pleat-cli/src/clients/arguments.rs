@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::ops::Range;
 
-pub(super) struct Arguments(Vec<OsString>);
+pub(crate) struct Arguments(Vec<OsString>);
 
 /// One use of an option.
 pub(super) struct OptionUse<'a> {
@@ -13,7 +13,7 @@ pub(super) struct OptionUse<'a> {
 }
 
 impl Arguments {
-    pub(super) fn new(arguments: Vec<OsString>) -> Self {
+    pub(crate) fn new(arguments: Vec<OsString>) -> Self {
         Self(arguments)
     }
 
@@ -60,6 +60,13 @@ impl Arguments {
         let mut arguments = self.0.clone();
         arguments.splice(place, new.into_iter().map(OsString::from));
         arguments
+    }
+
+    /// All of them but the uses of the options with these `names`.
+    pub(crate) fn without(&self, names: &[&str]) -> Vec<OsString> {
+        let uses = self.find(names);
+        let is_kept = |at: &usize| !uses.iter().any(|found| found.place.contains(at));
+        (0..self.0.len()).filter(is_kept).map(|at| self.0[at].clone()).collect()
     }
 
     pub(super) fn unchanged(&self) -> Vec<OsString> {

@@ -22,7 +22,7 @@ use pleat_context::internal::Settings;
 use pleat_proxy::{Cloud, HeaderMap, Upstream, mcp};
 use tempfile::NamedTempFile;
 
-use self::arguments::Arguments;
+pub(crate) use self::arguments::Arguments;
 pub(crate) use self::lasting::{LastingSetUp, Route, Setting};
 pub(crate) use self::modes::out_of_reach;
 pub(crate) use self::program::Program;
@@ -107,11 +107,8 @@ impl KnownClient {
 
     /// The client with the command `name`, and its program.
     pub(crate) fn find(name: &str) -> Result<(Program, &'static Self)> {
-        let known = Self::called(Path::new(name));
-        Program::find(Path::new(name)).zip(known).ok_or_else(|| {
-            let advice = known.map_or("check its name, and PATH".to_owned(), Self::how_to_install);
-            CliError::cannot_run(format!("there is no program called {name:?}")).help(advice)
-        })
+        let name = Path::new(name);
+        Program::find(name).zip(Self::called(name)).ok_or_else(|| no_such_program(name))
     }
 
     /// The arguments that resume `session`, with those of the `earlier` ones that choose its provider and model.
@@ -168,6 +165,16 @@ impl ProxyLink {
     fn v1(&self) -> String {
         format!("{}/v1", self.url)
     }
+}
+
+/// The error for a `name` under which no program was found.
+pub(crate) fn no_such_program(name: &Path) -> CliError {
+    if name.components().count() > 1 && name.is_file() {
+        return CliError::cannot_run(format!("{name:?} is not executable"));
+    }
+    let advice =
+        KnownClient::called(name).map_or("check its name, and PATH".to_owned(), KnownClient::how_to_install);
+    CliError::cannot_run(format!("there is no program called {name:?}")).help(advice)
 }
 
 /// The settings with which pleat folds well before a client's own compaction is `due`, at so many tokens.

@@ -21,7 +21,8 @@ pub(super) use self::child::MCP_URL;
 use self::tally::Tally;
 use super::handoff::BriefFlags;
 use crate::clients::{
-    Client, ClientKind, KNOWN_CLIENTS, KnownClient, Launch, Program, ProxyLink, out_of_reach, variable,
+    Client, ClientKind, KNOWN_CLIENTS, KnownClient, Launch, Program, ProxyLink, no_such_program,
+    out_of_reach, variable,
 };
 use crate::error::{CliError, Result};
 use crate::flags::{LogFlags, ProxyFlags};
@@ -111,13 +112,7 @@ impl Args {
         let mut words = self.command.iter().cloned();
         let name = PathBuf::from(words.next().unwrap_or_default());
         let known = KnownClient::called(&name);
-        let program = Program::find(&name).ok_or_else(|| {
-            if name.components().count() > 1 && name.is_file() {
-                return CliError::cannot_run(format!("{name:?} is not executable"));
-            }
-            let advice = known.map_or("check its name, and PATH".to_owned(), KnownClient::how_to_install);
-            CliError::cannot_run(format!("there is no program called {name:?}")).help(advice)
-        })?;
+        let program = Program::find(&name).ok_or_else(|| no_such_program(&name))?;
         let kind = self.client.or(known.map(|known| known.kind)).unwrap_or(ClientKind::Any);
         let arguments: Vec<_> = words.collect();
         out_of_reach(&name, &arguments).inspect(|warning| output::warn(warning));

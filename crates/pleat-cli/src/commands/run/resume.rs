@@ -4,8 +4,11 @@ use std::ffi::OsString;
 
 use pleat_context::archive::{Archive, Status};
 
-use crate::clients::KnownClient;
+use crate::clients::{Arguments, KnownClient};
 use crate::output;
+
+/// They start a new conversation from a brief, and so have no place in a command that resumes one.
+const BRIEF_FLAGS: [&str; 2] = ["--from", "--budget"];
 
 /// One line for each of `conversations` that needs pleat. `words` is pleat's command line, and ends with `command`.
 pub(super) fn advice(
@@ -26,8 +29,9 @@ pub(super) fn advice(
         let (Some((known, session)), [program, arguments @ ..]) = (known.zip(status.session), command) else {
             return format!("{problem}; resume it under `pleat run`");
         };
-        let own = words.iter().take(words.len().saturating_sub(command.len())).skip(1).chain([program]);
-        let own = own.map(|word| word.to_string_lossy().into_owned());
+        let own =
+            Arguments::new(words[..words.len().saturating_sub(command.len())].to_vec()).without(&BRIEF_FLAGS);
+        let own = own.iter().skip(1).chain([program]).map(|word| word.to_string_lossy().into_owned());
         let line: Vec<_> =
             ["pleat".to_owned()].into_iter().chain(own).chain(known.resume(&session, arguments)).collect();
         format!("{problem}. Resume it with:\n  {}", output::command_line(&line))

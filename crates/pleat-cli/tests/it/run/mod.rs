@@ -147,6 +147,20 @@ fn a_history_that_needs_pleat_gets_the_command_that_resumes_it() {
 }
 
 #[test]
+fn the_command_that_resumes_a_history_asks_for_no_new_brief() {
+    let stage = Stage::new();
+    stage.sandbox.write("old.jsonl", r#"{"type":"user","sessionId":"s1","message":{"content":"Hello."}}"#);
+    let client = stage.start("run --from old.jsonl --window 12k --budget=2k --summarizer none -- claude");
+    let session = "x-claude-code-session-id: session-1\r\n";
+    post(&format!("{}/v1/chat/completions", client.url()), session, &long_history().body());
+    let said = client.end(0).stderr;
+    assert!(
+        said.ends_with("pleat run --window 12k --summarizer none -- claude --resume session-1\n"),
+        "{said}"
+    );
+}
+
+#[test]
 fn a_client_starts_from_the_brief_of_a_log_and_recalls_it_without_a_handle() {
     let stage = Stage::new();
     let row = |kind: &str, text: &str| json!({"type": kind, "sessionId": "s1", "message": {"content": text}});
