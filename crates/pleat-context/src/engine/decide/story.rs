@@ -247,10 +247,8 @@ fn pay_for(context: &Context<'_>, state: &mut State, job: &NarrativeJob) -> Resu
     let prompt = context.scene.budget.head + context.scene.budget.target;
     let earned = share * budget::cost(&Usage { prompt, ..Usage::default() }, profile.prices());
     // A branch with credit of its own has been paid for this call already.
-    engine.draw_on_the_reserve(
-        if state.branch.credit == budget::Credit::default() { earned } else { 0.0 },
-        cost,
-    )
+    let earned = if state.branch.credit == budget::Credit::default() { earned } else { 0.0 };
+    engine.draw_on_the_reserve(&job.id(), earned, cost)
 }
 
 fn keeps_without_summary(context: &Context<'_>) -> bool {
