@@ -3,7 +3,7 @@
 use super::Dialect;
 use super::format::Clue;
 use crate::wire::json::Json;
-use crate::wire::request::{self, RequestError};
+use crate::wire::request::{self, Request, RequestError};
 
 /// The dialect of the request `body`.
 ///
@@ -31,6 +31,12 @@ pub fn detect(body: &[u8]) -> Result<Dialect, RequestError> {
         .or_else(|| body.elements(earliest.history_field()).enumerate().find_map(by_item))
         .or_else(|| claimant(Clue::Model(&body.text("model"))));
     Ok(claimed.unwrap_or(earliest))
+}
+
+/// Refuses a request that only looks like one of its dialect.
+pub fn refuse_foreign(request: &Request) -> Result<(), RequestError> {
+    let sign = request.envelope().dialect().format().sign_of_a_foreign_format(request);
+    sign.map(RequestError::ForeignFormat).map_or(Ok(()), Err)
 }
 
 #[cfg(test)]

@@ -19,7 +19,7 @@ use crate::history::item::{CallId, Item};
 use crate::history::message::{Call, Media, Message, Part, Role, ToolEvent};
 use crate::wire::json::{Json, Object};
 use crate::wire::reply::{Decoder, ErrorKind, ReplyState};
-use crate::wire::request::Envelope;
+use crate::wire::request::{Envelope, Request};
 use crate::{Digest, Tokens, Usage};
 
 /// One wire format. The trait is in parts, so that each file of a format's folder implements one.
@@ -207,6 +207,9 @@ pub(crate) trait RequestFormat {
 
     /// Whether `clue` speaks for this format.
     fn claims(&self, clue: Clue<'_>) -> bool;
+
+    /// What shows that `request`, which could be parsed in this format, is in one that pleat does not know.
+    fn sign_of_a_foreign_format(&self, request: &Request) -> Option<&'static str>;
 
     /// What the body asks for, given its `items`.
     fn fields(&self, envelope: &Envelope, items: &[Item]) -> Fields;

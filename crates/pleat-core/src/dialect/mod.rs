@@ -12,7 +12,6 @@ pub mod api;
 mod detect;
 pub mod edit;
 pub mod fields;
-mod foreign;
 pub(crate) mod format;
 pub mod head;
 pub mod hosted;
@@ -27,8 +26,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::detect::detect;
-pub use self::foreign::refuse_foreign;
+pub use self::detect::{detect, refuse_foreign};
 use self::format::WireFormat;
 
 /// Declares [`Dialect`] from one row for each: the folder, which is its name too, and the type in it.

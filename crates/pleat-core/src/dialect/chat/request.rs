@@ -11,11 +11,11 @@ use crate::dialect::fields::Fields;
 use crate::dialect::format::{Clue, HistoryPlace, RequestFormat};
 use crate::dialect::head::Head;
 use crate::dialect::marks::Mark;
-use crate::dialect::typed::{self, fields, openai};
+use crate::dialect::typed::{self, fields, foreign, openai};
 use crate::history::item::Item;
 use crate::history::message::Role;
 use crate::text::pattern::pattern;
-use crate::wire::request::Envelope;
+use crate::wire::request::{Envelope, Request};
 
 impl RequestFormat for Chat {
     fn history_field(&self) -> &'static str {
@@ -43,6 +43,10 @@ impl RequestFormat for Chat {
             Clue::BlockType(kind) => matches!(kind, "image_url" | "input_audio" | "file"),
             Clue::Model(_) => false,
         }
+    }
+
+    fn sign_of_a_foreign_format(&self, request: &Request) -> Option<&'static str> {
+        foreign::sign_in(request)
     }
 
     fn fields(&self, envelope: &Envelope, items: &[Item]) -> Fields {

@@ -13,7 +13,7 @@ use crate::dialect::marks::Mark;
 use crate::history::item::Item;
 use crate::history::message::Role;
 use crate::wire::json::Json;
-use crate::wire::request::Envelope;
+use crate::wire::request::{Envelope, Request};
 
 const OUTPUT_LIMIT: &str = "maxOutputTokens";
 /// The least budget that every thinking model accepts.
@@ -41,6 +41,10 @@ impl RequestFormat for Gemini {
 
     fn claims(&self, clue: Clue<'_>) -> bool {
         matches!(clue, Clue::History(body) if layout::request(body).has(HISTORY))
+    }
+
+    fn sign_of_a_foreign_format(&self, _: &Request) -> Option<&'static str> {
+        None
     }
 
     fn fields(&self, envelope: &Envelope, _items: &[Item]) -> Fields {

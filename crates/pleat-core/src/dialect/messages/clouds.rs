@@ -9,6 +9,7 @@ use base64::engine::general_purpose::STANDARD;
 use crate::dialect::api::{Purpose, Route, UrlFields};
 use crate::wire::json::Json;
 use crate::wire::reply::{Decoder, Event};
+use crate::wire::request::Envelope;
 
 /// The route of a cloud that `path` ends in.
 pub(super) fn route(path: &str) -> Option<Route> {
@@ -31,6 +32,13 @@ pub(super) fn route(path: &str) -> Option<Route> {
         (model, "invoke-with-response-stream") => Some(call(model, Some(true))),
         _ => None,
     }
+}
+
+/// Other makers' models are called on the same routes, each with a body of its own.
+pub(super) fn sign_of_another_model(envelope: &Envelope) -> Option<&'static str> {
+    (envelope.url_fields().model.is_some() && !envelope.members().has("anthropic_version")).then_some(
+        "it goes to Bedrock or Vertex AI without \"anthropic_version\", so its model is not Claude",
+    )
 }
 
 /// Decodes Bedrock's binary stream. Each frame holds one ordinary event, or an exception.

@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::Messages;
+use super::{Messages, clouds};
 use crate::Tokens;
 use crate::dialect::fields::Fields;
 use crate::dialect::format::{Clue, HistoryPlace, RequestFormat};
 use crate::dialect::head::Head;
 use crate::dialect::marks::Mark;
-use crate::dialect::typed::{self, TypedBlocks, blocks, fields, marks};
+use crate::dialect::typed::{self, TypedBlocks, blocks, fields, foreign, marks};
 use crate::history::item::Item;
 use crate::history::message::Role;
 use crate::wire::json::{Json, array};
-use crate::wire::request::Envelope;
+use crate::wire::request::{Envelope, Request};
 
 const PLAIN_MARK: Mark<'static> =
     Mark { field: "cache_control", value: r#"{"type":"ephemeral"}"#, on_item: false };
@@ -52,6 +52,10 @@ impl RequestFormat for Messages {
             // Plain text messages are valid in Chat too.
             Clue::Model(name) => name.starts_with("claude"),
         }
+    }
+
+    fn sign_of_a_foreign_format(&self, request: &Request) -> Option<&'static str> {
+        foreign::sign_in(request).or_else(|| clouds::sign_of_another_model(request.envelope()))
     }
 
     fn fields(&self, envelope: &Envelope, items: &[Item]) -> Fields {

@@ -12,7 +12,7 @@ use crate::dialect::typed::{fields, openai};
 use crate::history::item::Item;
 use crate::history::message::Role;
 use crate::wire::json::scan;
-use crate::wire::request::Envelope;
+use crate::wire::request::{Envelope, Request};
 
 impl RequestFormat for Responses {
     fn history_field(&self) -> &'static str {
@@ -34,6 +34,10 @@ impl RequestFormat for Responses {
 
     fn claims(&self, clue: Clue<'_>) -> bool {
         matches!(clue, Clue::History(body) if body.has(self.history_field()) && !body.has("messages"))
+    }
+
+    fn sign_of_a_foreign_format(&self, _: &Request) -> Option<&'static str> {
+        None
     }
 
     fn fields(&self, envelope: &Envelope, items: &[Item]) -> Fields {

@@ -6,6 +6,7 @@
 pub(super) mod blocks;
 pub(super) mod content;
 pub(super) mod fields;
+pub(super) mod foreign;
 mod head;
 pub(super) mod identity;
 pub(super) mod marks;
