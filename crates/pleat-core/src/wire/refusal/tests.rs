@@ -33,12 +33,11 @@ fn check<'a>(status: u16, cases: impl IntoIterator<Item = (&'a str, Refusal)>) {
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
+#[pleat_testkit_needs::needs(corpus)]
 #[test]
 fn every_collected_error_is_read_correctly() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/overflow-errors.jsonl");
-    let Ok(samples) = std::fs::read_to_string(path) else {
-        return println!("left out: ../shared is absent");
-    };
+    let samples = std::fs::read_to_string(path).unwrap();
     let mut wrong = Vec::new();
     for line in samples.lines() {
         let sample: Value = serde_json::from_str(line).unwrap();
