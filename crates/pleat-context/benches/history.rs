@@ -1,5 +1,6 @@
-//! A call's cost for each megabyte of history, up to the limit on a body. It fails if any size costs much more for
-//! each megabyte than the smallest.
+//! A call's cost for each megabyte of history, up to the limit on a body. Between two calls comes a small request of
+//! another conversation, as a client's for a title would. It fails if any size costs much more for each megabyte than the
+//! smallest.
 
 use std::time::Instant;
 
@@ -10,6 +11,7 @@ use pleat_testkit::{json, log};
 const MEGABYTES: [usize; 5] = [15, 55, 70, 140, 250];
 const CALLS: usize = 7;
 const MOST_RATIO: f64 = 2.5;
+const SIDE_REQUEST: &str = r#"{"model":"gpt-5","messages":[{"role":"user","content":"Write a title."}]}"#;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (engine, options) = (Engine::builder().build()?, PrepareOptions::new().dialect(Dialect::Chat));
@@ -31,6 +33,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             let (body, began) = (Bytes::from([&open_body, "]}"].concat()), Instant::now());
             engine.prepare_with(body.clone(), &options)?;
             times.push(began.elapsed());
+            engine.prepare_with(SIDE_REQUEST, &options)?;
         }
         times.sort();
         let (median, cost) = (times[CALLS / 2], times[CALLS / 2].as_secs_f64() * 1e3 / megabytes as f64);

@@ -16,7 +16,7 @@ use pleat_core::wire::request::{Envelope, Request};
 
 use crate::log::InForce;
 
-/// The newest request is kept whatever its size, since its caller has just held as much.
+/// The largest request comes on top, so that a history of any size outlasts the small requests between its calls.
 const MOST_BYTES: usize = 64 * 1024 * 1024;
 const MOST_REQUESTS: usize = 2_048;
 /// What an item costs beyond its bytes, with its link.
@@ -122,7 +122,7 @@ impl Recent {
         }
         held.add(latest);
         while let count @ 2.. = held.newest_first.len()
-            && (held.bytes > MOST_BYTES || count > MOST_REQUESTS)
+            && (held.has_too_many_bytes() || count > MOST_REQUESTS)
         {
             gone.extend(held.take(count - 1));
         }
@@ -132,6 +132,11 @@ impl Recent {
 }
 
 impl Held {
+    fn has_too_many_bytes(&self) -> bool {
+        let largest = || self.newest_first.iter().map(|known| known.bytes).max().unwrap_or(0);
+        self.bytes > MOST_BYTES && self.bytes - largest() > MOST_BYTES
+    }
+
     fn add(&mut self, latest: Remembered) {
         let envelope = latest.request.envelope().json().raw();
         let users = self.envelopes.entry(envelope.as_ptr().addr()).or_default();
@@ -237,5 +242,22 @@ mod tests {
         assert!(recent.0.lock().bytes > MOST_BYTES / 16);
         recent.forget(&root);
         assert_eq!(recent.0.lock().bytes, 0);
+    }
+
+    #[test]
+    fn the_largest_request_stays_until_the_others_fill_the_cache() {
+        let request = Request::parse(Dialect::Chat, br#"{"messages":[{"role":"user"}]}"#).unwrap();
+        let (recent, root) = (Recent::default(), Digest::of(b"root"));
+        let held_after = |attempt, bytes| {
+            let outcome =
+                Outcome { send: Some((root, attempt)), base: None, in_force: Arc::default(), edited: None };
+            recent
+                .remember(Remembered { bytes, ..Remembered::new(root, &request, vec![root], outcome) }, None);
+            Vec::from_iter((0..=attempt).filter(|attempt| recent.of_send((root, *attempt)).is_some()))
+        };
+        assert_eq!(held_after(0, 3 * MOST_BYTES), [0]);
+        assert_eq!(held_after(1, MOST_BYTES / 4 * 3), [0, 1]);
+        assert_eq!(held_after(2, MOST_BYTES / 4 * 3), [1, 2]);
+        assert_eq!(held_after(3, MOST_BYTES / 4 * 3), [2, 3]);
     }
 }
