@@ -9,7 +9,7 @@ use pleat_store::Note;
 
 use crate::{Engine, Error};
 
-const LIFETIME: Duration = Duration::from_secs(6);
+pub(super) const LIFETIME: Duration = Duration::from_secs(6);
 const RENEWAL: Duration = Duration::from_secs(2);
 
 /// Held until it is dropped.

@@ -6,12 +6,13 @@ use pleat_core::Digest;
 use pleat_core::summary::budget::Reserve;
 use pleat_store::Note;
 
+use super::lease;
 use crate::{Engine, Error, log};
 
 /// A reserve that nobody has drawn on for this long is full again.
 const LIFETIME: Duration = Duration::from_secs(3_600);
-/// How long a payment is remembered. By then the narrative's lease shows that it has been begun.
-const PAYMENT_LIFETIME: Duration = Duration::from_secs(6);
+/// How long a payment is remembered. After that the narrative has a lease, or its writer died and it is paid for again.
+const PAYMENT_LIFETIME: Duration = lease::LIFETIME;
 
 impl Engine {
     /// Adds what a request `earned` to the reserve, and takes the `cost` of a `narrative` from it unless it is in debt.
@@ -50,16 +51,22 @@ impl Engine {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
+    use pleat_core::Timestamp;
+    use pleat_store::{SqliteStore, Store};
+
     use super::*;
 
     #[test]
-    fn a_narrative_is_charged_once_however_many_ask_for_it() {
-        let engine = Engine::builder().clock(|| pleat_core::Timestamp(0)).build().unwrap();
-        let draw =
-            |name: &str| engine.draw_on_the_reserve(&Digest::of(name.as_bytes()), 0.0, 30_000.0).unwrap();
-        assert_eq!(
-            ["a", "a", "a", "b", "b", "c", "c"].map(draw),
-            [true, true, true, true, true, false, false]
-        );
+    fn replicas_pay_once_for_a_narrative_until_its_lease_would_have_lapsed() {
+        let store: Arc<dyn Store> = Arc::new(SqliteStore::in_memory().unwrap());
+        let draw_at = |now: Timestamp, name: &str| {
+            let replica = Engine::builder().store(Arc::clone(&store)).clock(move || now).build().unwrap();
+            replica.draw_on_the_reserve(&Digest::of(name.as_bytes()), 0.0, 30_000.0).unwrap()
+        };
+        let granted = ["a", "a", "a", "b", "b", "c", "c"].map(|name| draw_at(Timestamp(0), name));
+        assert_eq!(granted, [true, true, true, true, true, false, false]);
+        assert!(!draw_at(Timestamp(0) + lease::LIFETIME, "b"));
     }
 }
