@@ -28,24 +28,24 @@ const LOCAL_RECEIVE_BYTES: u32 = 4 * 1024 * 1024;
 
 /// A listener on `address`, and the address that it got.
 pub(crate) fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
-    let socket = socket_for(address)?;
+    let socket = socket_for(address, LOCAL_RECEIVE_BYTES)?;
+    // A restart must not wait for the old connections to time out. On Windows this would share the port.
+    socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
     let listener = socket.listen(1024)?;
     let bound = listener.local_addr()?;
     Ok((listener, bound))
 }
 
-fn socket_for(address: SocketAddr) -> io::Result<TcpSocket> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
-    // A restart must not wait for the old connections to time out. On Windows this would share the port.
-    socket.set_reuseaddr(cfg!(unix))?;
-    // A new connection starts with a small window, in which a long history arrives in fits and starts. Over a network
-    // the window is left to the system, which may grow it further than it lets a program set it.
-    if address.ip().to_canonical().is_loopback() {
-        // Where this is refused, the usual size still works.
-        _ = socket.set_recv_buffer_size(LOCAL_RECEIVE_BYTES);
-    }
-    Ok(socket)
+/// A new connection starts with a small window, in which a long history arrives in steps. Setting a size ends that, but
+/// also stops the system from growing the window. So it is set only on loopback, and only if it is granted in full.
+fn socket_for(address: SocketAddr, receive_bytes: u32) -> io::Result<TcpSocket> {
+    let new = if address.is_ipv4() { TcpSocket::new_v4 } else { TcpSocket::new_v6 };
+    let socket = new()?;
+    let is_granted = address.ip().to_canonical().is_loopback()
+        && socket.set_recv_buffer_size(receive_bytes).is_ok()
+        && socket.recv_buffer_size()? >= receive_bytes;
+    if is_granted { Ok(socket) } else { new() }
 }
 
 pub(crate) async fn serve(app: Arc<App>, mut listener: TcpListener) {
@@ -155,10 +155,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_socket_for_this_machine_gets_a_larger_receive_buffer() {
-        let size = |address: &str| socket_for(address.parse().unwrap()).unwrap().recv_buffer_size().unwrap();
+    fn a_receive_buffer_is_set_only_on_loopback_and_only_in_full() {
+        let size = |address: &str, wanted| {
+            socket_for(address.parse().unwrap(), wanted).unwrap().recv_buffer_size().unwrap()
+        };
         let usual = TcpSocket::new_v4().unwrap().recv_buffer_size().unwrap();
-        assert_eq!(size("0.0.0.0:0"), usual);
-        assert!(size("127.0.0.1:0") > usual.min(LOCAL_RECEIVE_BYTES - 1));
+        assert!(size("127.0.0.1:0", usual + 4_096) > usual);
+        assert_eq!(size("0.0.0.0:0", usual + 4_096), usual);
+        #[cfg(target_os = "linux")]
+        assert_eq!(size("127.0.0.1:0", i32::MAX.unsigned_abs()), usual);
     }
 }
